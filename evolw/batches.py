@@ -14,11 +14,12 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from .checks import check_integer
 from torch import Tensor
 
+from .checks import check_integer
+
 # %% ../nbs/api/05_batches.ipynb #f4bd963c
-_FEWEST_REDUCED_ROWS = 64  # with fewer, casting the weights costs more than bfloat16 saves
+_FEWEST_REDUCED_ROWS = 128  # with fewer, the casts cost more than bfloat16 saves
 
 
 class Examples:

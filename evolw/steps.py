@@ -7,13 +7,15 @@ __all__ = ['MakeOptimizer', 'Weighted', 'Losses', 'Descent', 'Alternating', 'Joi
 
 # %% ../nbs/api/07_steps.ipynb #b6fdf083
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 import torch
-from .batches import Batch
-from .tasks.base import Task
 from torch import Tensor, nn
 from torch.optim import Optimizer
+
+from .batches import Batch
+from .tasks.base import Task
 
 # %% ../nbs/api/07_steps.ipynb #cdd4b7cc
 MakeOptimizer = Callable[[list[nn.Parameter]], Optimizer]
@@ -72,12 +74,11 @@ def _rows(task: Task, batch: Batch) -> int:
     return (batch.labeled_rows if task.labeled_only else batch.rows).numel()
 
 
-def _loss(task: Task, network: nn.Module, batch: Batch) -> Tensor:
+def _losses(tasks: Sequence[Task], rows: int, network: nn.Module, batch: Batch) -> list[Tensor]:
     examples = batch.examples
-    if not examples.reduces(_rows(task, batch)):
-        return task.loss(network, batch)
-    with torch.autocast(examples.x.device.type, examples.precision):
-        return task.loss(network, batch)
+    reduced = examples.reduces(rows)
+    with torch.autocast(examples.x.device.type, examples.precision) if reduced else nullcontext():
+        return [task.loss(network, batch) for task in tasks]
 
 
 class Alternating:
@@ -89,10 +90,13 @@ class Alternating:
 
     def __call__(self, batch: Batch, active: Weighted, rate: float) -> Losses:
         return [
-            (task, self.descents[task](partial(_loss, task, self.network, batch), rate * weight))
+            (task, self.descents[task](partial(self._loss, task, rows, batch), rate * weight))
             for task, weight in active
-            if _rows(task, batch)
+            if (rows := _rows(task, batch))
         ]
+
+    def _loss(self, task: Task, rows: int, batch: Batch) -> Tensor:
+        return _losses([task], rows, self.network, batch)[0]
 
 
 class Joint:
@@ -102,17 +106,17 @@ class Joint:
         self.network, self.descent = network, Descent([network, *tasks], make_optimizer)
 
     def __call__(self, batch: Batch, active: Weighted, rate: float) -> Losses:
-        present = [(task, weight) for task, weight in active if _rows(task, batch)]
-        losses: dict[Task, Tensor] = {}
+        weights = {task: weight for task, weight in active if _rows(task, batch)}
+        seen: dict[Task, Tensor] = {}
 
         def total() -> Tensor:
+            losses = _losses([*weights], max(_rows(task, batch) for task in weights), self.network, batch)
             terms = []
-            for task, weight in present:
-                loss = _loss(task, self.network, batch)
-                losses.setdefault(task, loss.detach())
+            for (task, weight), loss in zip(weights.items(), losses, strict=True):
+                seen.setdefault(task, loss.detach())  # LBFGS evaluates several times; report the first
                 terms.append(weight * loss)
             return sum(terms[1:], terms[0])
 
-        if present:
+        if weights:
             self.descent(total, rate)
-        return list(losses.items())
+        return list(seen.items())

@@ -11,13 +11,14 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
+
 from ..batches import Batch, Examples
 from ..checks import check_choice, check_integer
 from ..networks import Network
 from ..schedules import Schedule
 from .base import Task
 from .noise import Masking
-from torch import Tensor, nn
 
 # %% ../../nbs/api/tasks/03_reconstruction.ipynb #1bba9660
 _REPORTED_ROWS = 16
@@ -31,7 +32,8 @@ class _DecodingCost(torch.autograd.Function):
         stride = max(1, len(z) // _REPORTED_ROWS)
         some_z, some_clean = z[::stride].float(), clean[::stride].float()
         if cost == "cross_entropy":
-            value = F.binary_cross_entropy_with_logits(some_z, some_clean, reduction="sum")
+            softplus = some_z.relu() - some_z.abs().sigmoid_().log_()  # F.softplus takes six times as long
+            value = softplus.addcmul_(some_z, some_clean, value=-1).sum()
             z.sigmoid_()
         else:
             value = F.mse_loss(some_z, some_clean, reduction="sum") / 2
