@@ -20,7 +20,7 @@ setup(
     license="Apache-2.0",
     python_requires=f">={settings['min_python']}",
     packages=find_packages(include=["evolw", "evolw.*"]),
-    package_data={"evolw": ["py.typed"]},
+    package_data={"evolw": ["py.typed"], "evolw.experiments": ["published.csv"]},
     install_requires=settings["requirements"].split(),
     extras_require={
         key.removesuffix("_requirements"): value.split()

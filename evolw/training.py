@@ -15,15 +15,16 @@ from functools import partial
 import numpy as np
 import torch
 import torch.nn.functional as F
-from .batches import BatchSource, Examples, ShuffledMix
+from torch import Tensor, nn
+
+from .batches import Batch, BatchSource, Examples, ShuffledMix
 from .checks import check_choice, check_integer, check_number
-from .devices import find_device, find_precision, private_randomness
+from .devices import find_device, find_precision, private_randomness, private_threads, use_threads
 from .history import History
 from .networks import Network
 from .schedules import Adaptive, Complement, Constant, Schedule, weight_at
 from .steps import Alternating, Joint, Losses, MakeOptimizer
 from .tasks.base import Task
-from torch import Tensor, nn
 
 # %% ../nbs/api/08_training.ipynb #26b38eba
 SMALLEST_WEIGHT = 1e-4  # a task with less is skipped
@@ -36,6 +37,7 @@ def plain_loop(
     schedule: Callable[[int], float],  # λr(t)
     epochs: int,
     learning_rate: float = 0.01,
+    cost: str = "squared",  # on the inputs, or `cross_entropy`
     batches: Callable[[int], Iterable[Tensor]] | None = None,  # epoch → row indices; a shuffle by default
     noise: Callable[[Tensor], Tensor] = lambda h: h * (torch.rand_like(h) >= 0.2),
 ) -> None:
@@ -55,7 +57,7 @@ def plain_loop(
                 clean, costs = x[rows], []
                 for k, (layer, bias) in enumerate(zip(network.hidden, biases, strict=True)):
                     z = layer(noise(clean)) @ layer.weight + bias
-                    if k == 0 or layer.activation == "sigmoid":
+                    if cost == "cross_entropy" if k == 0 else layer.activation == "sigmoid":
                         costs.append(F.binary_cross_entropy_with_logits(z, clean, reduction="sum"))
                     else:
                         costs.append(F.mse_loss(z, clean, reduction="sum") / 2)
@@ -135,6 +137,13 @@ def _check_tasks(tasks: Sequence[Task], epochs: int) -> None:
             _weight(task, epoch, nothing_yet)
 
 
+def _is_tiny(network: nn.Module, batch: Batch) -> bool:
+    "Whether a step has so few multiplications that sharing them among cores would only slow it."
+    return (
+        isinstance(network, Network) and len(batch.rows) * sum(layer.weight.numel() for layer in network.hidden) < 3e6
+    )
+
+
 @contextmanager
 def _mode(modules: nn.Module, training: bool) -> Iterator[None]:
     before = [(module, module.training) for module in modules.modules()]
@@ -193,7 +202,7 @@ def train(
 
     step = (Alternating if steps == "alternating" else Joint)(network, tasks, optimizer)
     history, best = History(), _BestWeights(stop, modules) if stop else None
-    with private_randomness(device, seed), _mode(modules, training=True):
+    with private_randomness(device, seed), private_threads() as threads, _mode(modules, training=True):
         for epoch in range(epochs):
             weights = {task.name: _weight(task, epoch, history) for task in tasks}
             active = [(task, weights[task.name] * task.scale) for task in tasks if weights[task.name]]
@@ -203,6 +212,8 @@ def train(
             losses: Losses = []
             labeled_only = all(task.labeled_only for task, _ in active)
             for batch in batches(examples, epoch, np.random.default_rng([seed, epoch]), labeled_only):
+                if not losses:
+                    use_threads(1 if labeled_only and _is_tiny(network, batch) else threads)
                 losses += step(batch, active, rates[epoch])
 
             history.record(weights, _mean_losses(losses, tasks, epoch), {})

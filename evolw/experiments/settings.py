@@ -44,7 +44,7 @@ class Settings:
     gain: float = _setting(1.0, "Multiplies the hidden layers' Glorot-uniform initial weights")
     noise: str = _setting("masking", "How inputs are corrupted", "masking", "gaussian")
     noise_level: float = _setting(0.2, "The share masked, or the standard deviation")
-    cost: str = _setting("cross_entropy", "Of reconstructing the pixels", "cross_entropy", "squared")
+    cost: str = _setting("squared", "Of reconstructing the pixels", "cross_entropy", "squared")
     tied: bool = _setting(True, "Decoders use the layers' own weights")
     reach_below: bool = _setting(False, "A layer's reconstruction also trains the layers under it")
     reconstruction_scale: float | None = _setting(

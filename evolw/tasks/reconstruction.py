@@ -27,24 +27,28 @@ _REPORTED_ROWS = 16
 class _DecodingCost(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, code: Tensor, weight: Tensor, bias: Tensor, clean: Tensor, cost: str) -> Tensor:
-        weight = weight.to(code.dtype)
-        z = torch.addmm(bias.to(code.dtype), code, weight)  # (rows, inputs)
-        stride = max(1, len(z) // _REPORTED_ROWS)
-        some_z, some_clean = z[::stride].float(), clean[::stride].float()
-        if cost == "cross_entropy":
-            softplus = some_z.relu() - some_z.abs().sigmoid_().log_()  # F.softplus takes six times as long
-            value = softplus.addcmul_(some_z, some_clean, value=-1).sum()
-            z.sigmoid_()
+        # With the bias as one more hidden unit, the products add it and sum its gradient at no cost.
+        code, weight = F.pad(code, (0, 1), value=1), torch.cat([weight, bias[None]]).to(code.dtype)
+        some = slice(None, None, max(1, len(code) // _REPORTED_ROWS))
+        if cost == "squared":
+            residual = torch.addmm(clean, code, weight, beta=-1)  # (rows, inputs)
+            values = residual[some].float().square()
+            value = values.sum() / (2 * len(values))
         else:
-            value = F.mse_loss(some_z, some_clean, reduction="sum") / 2
-        ctx.save_for_backward(code, weight, z.sub_(clean))
-        return value / len(some_z)
+            z = code @ weight
+            some_z = z[some].float()
+            softplus = some_z.relu() - some_z.abs().sigmoid_().log_()  # F.softplus takes six times as long
+            value = softplus.addcmul_(some_z, clean[some].float(), value=-1).sum() / len(some_z)
+            residual = z.sigmoid_().sub_(clean)
+        ctx.save_for_backward(code, weight, residual)
+        return value
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         code, weight, residual = ctx.saved_tensors
         scale = upstream / len(code)  # applied to the small results, not to the large residual
-        return (residual @ weight.T).mul_(scale), (code.T @ residual).mul_(scale), residual.sum(0) * scale, None, None
+        decoder_gradient = (code.T @ residual).float().mul_(scale)
+        return (residual @ weight[:-1].T).mul_(scale), decoder_gradient[:-1], decoder_gradient[-1], None, None
 
 # %% ../../nbs/api/tasks/03_reconstruction.ipynb #e164d5e2
 class Reconstruction(Task):

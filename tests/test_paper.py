@@ -1,0 +1,100 @@
+import io
+import json
+import subprocess
+import sys
+import urllib.error
+
+import pandas as pd
+import pytest
+from conftest import needs_dataset
+
+from evolw.experiments import studies
+
+SMALL = "paper run --json --dataset digits --labeled 100 --unlabeled 900 --epochs 60 --batch-size 200 --time-scale 0.1"
+
+
+@pytest.fixture
+def run(evolw):
+    def call(options, base=SMALL):
+        result = evolw(*f"{base} {options}".split())
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(f"--schedule {name}" for name in ["stairs100", "lin100", "lin", "control", "cos100", "sigmoid100", "const0.2", "auto"]),
+        "--schedule greedy --depth 2",
+        "--schedule baseline",
+        "--steps joint --no-tied --noise gaussian --cost squared --reach-below --depth 4",
+        *(f"--optimizer {name} --learning-rate 0.02" for name in ["adagrad", "rmsprop", "adam"]),
+        "--optimizer adadelta --learning-rate 1",
+    ],
+)
+def test_every_variant_learns(run, options):
+    assert run(f"--learning-rate 0.1 {options}")["test_error"] < 35
+
+
+@pytest.mark.parametrize("penalty", ["--l1 0.02", "--l2 0.2"])
+def test_penalties_shrink_the_shared_weights(run, penalty):
+    assert run(penalty)["weight_norm"] < 0.8 * run("")["weight_norm"]
+
+
+def test_stopping_rules_stop(run):
+    constant = "--schedule const0.5 --learning-rate 0.1 --epochs 200"
+    assert run(f"{constant} --stop-reconstruction")["reconstruction_epochs"] < 200
+    assert run(f"{constant} --patience 5")["epochs_run"] < 200
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--schedule exp", "got 'exp'"),
+        ("--labeled 0", "got 0"),
+        ("--unlabeled 60000", "got 61000"),
+        ("--schedule stairs100 --epochs 50", "labels are never used"),
+        ("--schedule nowhere:f", "cannot import"),
+        ("--noise-level 20", "got 20"),
+        ("--plot missing/plot.png", "no folder"),
+        ("--dataset digits --labeled 9 --unlabeled 9 --activation relu --cost squared --learning-rate 1e6", "diverged in epoch"),
+    ],
+)
+def test_mistakes_get_a_message(evolw, options, message):
+    result = evolw("paper", "run", *options.split())
+    assert (result.returncode, result.stdout) == (1, "") and message in result.stderr
+
+
+def test_a_failed_download_says_what_to_do(evolw, monkeypatch, tmp_path):
+    def offline(*arguments, **options):
+        raise urllib.error.URLError("offline")
+
+    monkeypatch.setenv("EVOLW_DATA", str(tmp_path))
+    monkeypatch.setattr("torchvision.datasets.mnist.download_and_extract_archive", offline)
+    result = evolw("paper", "run")
+    assert result.returncode == 1 and str(tmp_path / "MNIST" / "raw") in result.stderr and "EVOLW_DATA" in result.stderr
+
+
+def test_help_does_not_import_torch():
+    script = "import sys, evolw.cli.main; print({'torch', 'pandas', 'numpy', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@needs_dataset("MNIST")
+def test_mnist_learns_within_a_few_epochs(run):
+    assert run("--labeled 1000 --unlabeled 20000 --epochs 60 --schedule exp4", base="paper run --json")["test_error"] < 16
+
+
+@needs_dataset("MNIST")
+def test_table_and_figures(evolw, monkeypatch, tmp_path):
+    few = [run for run in studies.figure_runs() if run.labeled == 100 and run.unlabeled <= 1000]
+    monkeypatch.setitem(studies.STUDIES, "table", lambda: few)
+    monkeypatch.setitem(studies.STUDIES, "figures", lambda: few)
+    result = evolw("paper", "table", "--quick", "--jobs", 1)
+    cells = pd.read_csv(io.StringIO(result.stdout))
+    assert "not the paper's protocol" in result.stderr
+    assert (len(cells), cells["ours"].count(), cells["control"].count()) == (180, 9, 9)
+    drawn = evolw("paper", "figures", "--quick", "--jobs", 1).stdout.split()
+    assert [(tmp_path / path).read_bytes()[1:4] for path in drawn] == [b"PNG"] * 4
