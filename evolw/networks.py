@@ -11,8 +11,9 @@ from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
-from .checks import check_choice, check_integer, check_positive
 from torch import Tensor, nn
+
+from .checks import check_choice, check_integer, check_positive
 
 # %% ../nbs/api/06_networks.ipynb #b5693208
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"sigmoid": torch.sigmoid, "tanh": torch.tanh, "relu": torch.relu}

@@ -180,7 +180,7 @@ def train(
     stop: EarlyStopping | None = None,
     on_epoch: Callable[[History], object] | None = None,  # called after each epoch, to show progress
 ) -> History:
-    "Train `network` on `tasks`. `optimizer` makes an optimiser from parameters; `rate(epoch)` scales its learning rate."
+    "Train `network` on `tasks`. `optimizer(parameters)` makes an optimiser; `rate(epoch)` scales its learning rate."
     check_integer("epochs", epochs, low=1)
     check_integer("seed", seed)
     check_choice("steps", steps, ["alternating", "joint"])

@@ -38,6 +38,8 @@ def evolw(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit) as stopped:
             main()
         (out, err), code = capsys.readouterr(), stopped.value.code or 0
-        return subprocess.CompletedProcess(arguments, *((1, out, err + code) if isinstance(code, str) else (code, out, err)))
+        return subprocess.CompletedProcess(
+            arguments, *((1, out, err + code) if isinstance(code, str) else (code, out, err))
+        )
 
     return call

@@ -26,7 +26,10 @@ def run(evolw):
 @pytest.mark.parametrize(
     "options",
     [
-        *(f"--schedule {name}" for name in ["stairs100", "lin100", "lin", "control", "cos100", "sigmoid100", "const0.2", "auto"]),
+        *(
+            f"--schedule {name}"
+            for name in ["stairs100", "lin100", "lin", "control", "cos100", "sigmoid100", "const0.2", "auto"]
+        ),
         "--schedule greedy --depth 2",
         "--schedule baseline",
         "--steps joint --no-tied --noise gaussian --cost squared --reach-below --depth 4",
@@ -59,7 +62,10 @@ def test_stopping_rules_stop(run):
         ("--schedule nowhere:f", "cannot import"),
         ("--noise-level 20", "got 20"),
         ("--plot missing/plot.png", "no folder"),
-        ("--dataset digits --labeled 9 --unlabeled 9 --activation relu --cost squared --learning-rate 1e6", "diverged in epoch"),
+        (
+            "--dataset digits --labeled 9 --unlabeled 9 --activation relu --cost squared --learning-rate 1e6",
+            "diverged in epoch",
+        ),
     ],
 )
 def test_mistakes_get_a_message(evolw, options, message):
@@ -84,7 +90,9 @@ def test_help_does_not_import_torch():
 
 @needs_dataset("MNIST")
 def test_mnist_learns_within_a_few_epochs(run):
-    assert run("--labeled 1000 --unlabeled 20000 --epochs 60 --schedule exp4", base="paper run --json")["test_error"] < 16
+    assert (
+        run("--labeled 1000 --unlabeled 20000 --epochs 60 --schedule exp4", base="paper run --json")["test_error"] < 16
+    )
 
 
 @needs_dataset("MNIST")

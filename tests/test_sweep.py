@@ -48,7 +48,9 @@ def test_a_killed_sweep_goes_on_and_gives_the_same_table(tmp_path, evolw, undist
 
 def test_a_dask_cluster_survives_a_killed_worker(tmp_path, undisturbed):
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         victim, stored_at_kill = cluster.workers[0].pid, []
 
         def kill():
@@ -63,7 +65,7 @@ def test_a_dask_cluster_survives_a_killed_worker(tmp_path, undisturbed):
 
 
 def test_a_run_that_kills_its_worker_loses_no_other(tmp_path, in_new_process):
-    source = "import multiprocessing, os\ndef weight(t):\n    return os._exit(1) if multiprocessing.parent_process() else 0.5\n"
+    source = "import multiprocessing, os\nweight = lambda t: os._exit(1) if multiprocessing.parent_process() else 0.5"
     (tmp_path / "fatal.py").write_text(source)
     (tmp_path / "grid.json").write_text(json.dumps(SMALL | {"schedule": ["fatal:weight", "exp4"]}))
     result = in_new_process("paper", "sweep", "grid.json", "--out", "table.csv", "--jobs", "2")
@@ -83,7 +85,9 @@ def test_an_edited_schedule_is_run_again(tmp_path, monkeypatch):
 
 def test_the_output_table_is_reused_and_keeps_other_rows(tmp_path, evolw):
     for seeds, store in ("[0, 1]", "first"), ("[1, 2]", "second"):
-        (tmp_path / "grid.toml").write_text(f'dataset = "digits"\nlabeled = 20\nunlabeled = 0\nepochs = 2\nseed = {seeds}')
+        (tmp_path / "grid.toml").write_text(
+            f'dataset = "digits"\nlabeled = 20\nunlabeled = 0\nepochs = 2\nseed = {seeds}'
+        )
         assert evolw("paper", "sweep", "grid.toml", "--out", "table.csv", "--store", store, "--jobs", 1).returncode == 0
     assert sorted(read_results(tmp_path / "table.csv")["seed"]) == [0, 1, 2]
     assert len(list((tmp_path / "second").iterdir())) == 1

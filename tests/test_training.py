@@ -60,7 +60,9 @@ def test_a_skipped_task_is_not_called_and_moves_nothing(steps, optimizer):
 def test_a_batch_without_labels_skips_the_supervised_step(steps):
     network, sizes = new_network(), []
     supervised = Supervised(criterion=lambda outputs, y: sizes.append(len(y)) or F.cross_entropy(outputs, y))
-    history = train(network, [Reconstruction(network), supervised], Examples(X, Y[:2]), 1, batches=ShuffledMix(10), steps=steps)
+    history = train(
+        network, [Reconstruction(network), supervised], Examples(X, Y[:2]), 1, batches=ShuffledMix(10), steps=steps
+    )
     assert sizes in ([1, 1], [2])
     assert math.isfinite(history.losses["supervised"][0])
 
@@ -79,7 +81,9 @@ def test_the_step_is_proportional_to_the_weight(optimizer):
 def test_joint_weights_set_the_shares_under_adam():
     def final_losses(weight):
         network = new_network()
-        history = train(network, evolving_tasks(network, Constant(weight)), EXAMPLES, 150, optimizer=ADAM, steps="joint")
+        history = train(
+            network, evolving_tasks(network, Constant(weight)), EXAMPLES, 150, optimizer=ADAM, steps="joint"
+        )
         return history.losses["reconstruction"][-1], history.losses["supervised"][-1]
 
     mostly_reconstruction, mostly_labels = final_losses(0.99), final_losses(0.01)
@@ -105,7 +109,10 @@ def test_the_seed_alone_decides_the_result(precision):
         train(network, tasks, EXAMPLES, 3, batches=FixedMix(16, 128, 3), precision=precision, seed=seed, **logging)
         return torch.cat([value.flatten() for value in network.state_dict().values()])
 
-    noisy = {"metrics": {"error": lambda network: error_rate(network, X + torch.rand(1), Y)}, "on_epoch": lambda _: torch.rand(5)}
+    noisy = {
+        "metrics": {"error": lambda network: error_rate(network, X + torch.rand(1), Y)},
+        "on_epoch": lambda _: torch.rand(5),
+    }
     assert result(1).equal(result(1, **noisy))
     assert not result(1).equal(result(2))
 
@@ -140,7 +147,13 @@ def test_own_encoder_and_regression_loss():
 def test_greedy_pretraining_moves_one_layer_at_a_time():
     network = new_network()
     seen = [[flat(layer) for layer in network]]
-    train(network, greedy_tasks(network, 1), EXAMPLES, 3, on_epoch=lambda _: seen.append([flat(layer) for layer in network]))
+    train(
+        network,
+        greedy_tasks(network, 1),
+        EXAMPLES,
+        3,
+        on_epoch=lambda _: seen.append([flat(layer) for layer in network]),
+    )
     moved = [[not a.equal(b) for a, b in zip(seen[t], seen[t + 1], strict=True)] for t in range(3)]
     assert moved == [[True, False, False], [False, True, False], [True, True, True]]
 

@@ -8,8 +8,9 @@ __all__ = ['app', 'main']
 # %% ../../nbs/api/cli/09_main.ipynb #095a0dd4
 import sys
 
-from . import paper
 from typer import Typer
+
+from . import paper
 
 # %% ../../nbs/api/cli/09_main.ipynb #f050f25e
 app = Typer(

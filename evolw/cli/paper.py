@@ -90,7 +90,6 @@ def _paper_cells(
     study: str, quick_epochs: int, out: Path, store: Path, jobs: int | None, scheduler: str | None
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     from evolw.experiments.studies import STUDIES, beside_published, quick
-
     from evolw.experiments.sweep import sweep
 
     out.mkdir(parents=True, exist_ok=True)
@@ -147,10 +146,8 @@ def sweep(
     scheduler: Scheduler = None,
 ) -> None:
     "Run a grid and print a CSV table with one row for each run."
-    import pandas as pd
-    from evolw.experiments.studies import STUDIES
-
     from evolw.experiments import sweep as sweeps
+    from evolw.experiments.studies import STUDIES
 
     if grid in STUDIES:
         runs = STUDIES[grid]()

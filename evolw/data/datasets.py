@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from ..checks import check_choice
 from torch import Tensor
+
+from ..checks import check_choice
 
 # %% ../../nbs/api/data/00_datasets.ipynb #7d0f5f4c
 TRAINING_ROWS = {"mnist": 50_000, "fashion": 50_000, "digits": 1_000}

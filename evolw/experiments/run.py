@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 import torch
+
+from .. import __version__
 from ..batches import Examples, ShuffledMix
 from ..checks import check_integer
 from ..data.datasets import TRAINING_ROWS, VALIDATION_ROWS, load_dataset
@@ -29,8 +31,6 @@ from ..tasks.noise import Gaussian, Masking
 from ..tasks.penalty import Penalty
 from ..tasks.supervised import Supervised
 from ..training import EarlyStopping, train
-
-from .. import __version__
 
 # %% ../../nbs/api/experiments/01_run.ipynb #5dafba66
 def schedule_of(settings: Settings) -> Schedule:

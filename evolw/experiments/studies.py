@@ -53,18 +53,21 @@ def quick(runs: list[Settings], epochs: int) -> list[Settings]:
 
 # %% ../../nbs/api/experiments/03_studies.ipynb #be2e790e
 SEEDS, TUNING_SEED = range(5), 100
-_FEW = {"labeled": [100, 1000], "seed": SEEDS}
+_FEW: dict[str, Any] = {"labeled": [100, 1000], "seed": SEEDS}
 CONSTANTS = ["const0.1", "const0.5", "const0.9"]
 
+_ENTROPY: dict[str, Any] = {"cost": "cross_entropy"}
 CHOICES: dict[str, dict[str, Any]] = {
-    "control": {"schedule": "control"},
-    "the defaults": {},
-    "cost scaled by 0.1": {"reconstruction_scale": 0.1},
-    "cost averaged over pixels": {"reconstruction_scale": 1 / 784},
-    "squared error": {"cost": "squared"},
-    "50% masking": {"noise_level": 0.5},
-    "Gaussian noise of 0.5": {"noise": "gaussian", "noise_level": 0.5},
-    "separate decoders": {"tied": False},
+    "control": _ENTROPY | {"schedule": "control"},
+    "squared error (the defaults)": {},
+    "squared error, 50% masking": {"noise_level": 0.5},
+    "squared error, separate decoders": {"tied": False},
+    "cross-entropy": _ENTROPY,
+    "cross-entropy, scaled by 0.1": _ENTROPY | {"reconstruction_scale": 0.1},
+    "cross-entropy, averaged over pixels": _ENTROPY | {"reconstruction_scale": 1 / 784},
+    "cross-entropy, 50% masking": _ENTROPY | {"noise_level": 0.5},
+    "cross-entropy, Gaussian noise of 0.5": _ENTROPY | {"noise": "gaussian", "noise_level": 0.5},
+    "cross-entropy, separate decoders": _ENTROPY | {"tied": False},
 }
 FUTURE_WORK: dict[str, dict[str, Any]] = {
     "automatic schedule": {"schedule": "auto"},
@@ -84,18 +87,18 @@ EXACT = {"precision": "float32", "pooled_noise": False}
 
 def choice_runs() -> list[Settings]:
     "What the paper leaves open."
-    activations = [{"activation": "tanh"}, {"activation": "sigmoid", "gain": [1, 4]}]
-    tuning = {"seed": TUNING_SEED, "labeled": [100, 1000], "unlabeled": 5000}
+    activations: list[dict[str, Any]] = [{"activation": "tanh"}, {"activation": "sigmoid", "gain": [1, 4]}]
+    tuning: dict[str, Any] = {"seed": TUNING_SEED, "labeled": [100, 1000], "unlabeled": 5000}
     deep = tuning | {"labeled": 1000, "depth": 4}
-    grids = [tuning | {"schedule": "baseline", "depth": [1, 4]} | each for each in activations]
+    grids = [tuning | _ENTROPY | {"schedule": "baseline", "depth": [1, 4]} | each for each in activations]
     grids += [tuning | choice for choice in CHOICES.values()]
-    return expand([*grids, deep | {"schedule": "control"}, deep | {"reach_below": [False, True]}])
+    return expand([*grids, deep | CHOICES["control"], deep | {"reach_below": [False, True]}])
 
 
 def tuning_runs() -> list[Settings]:
     "The auto-encoders' learning rate for pre-training, and the penalties' strengths."
-    tuning = {"seed": TUNING_SEED, "labeled": [100, 1000]}
-    scales = {"reconstruction_scale": [0.01, 0.1, 1, 10], "fine_tune": "labeled"}
+    tuning: dict[str, Any] = {"seed": TUNING_SEED, "labeled": [100, 1000]}
+    scales = {"reconstruction_scale": [0.1, 1, 3, 10], "fine_tune": "labeled"}
     pretraining = [
         tuning | scales | {"schedule": "stairs100"},
         tuning | scales | {"schedule": "greedy", "depth": 4, "labeled": 1000},

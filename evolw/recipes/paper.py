@@ -31,7 +31,13 @@ from ..tasks.reconstruction import Reconstruction
 from ..tasks.supervised import Supervised
 
 # %% ../../nbs/api/recipes/00_paper.ipynb #a2efe930
-_TIMED = {"stairs": Stairs, "lin": Linear, "exp": Exponential, "cos": Cosine, "sigmoid": Sigmoid}
+_TIMED: dict[str, Callable[[float], Schedule]] = {
+    "stairs": Stairs,
+    "lin": Linear,
+    "exp": Exponential,
+    "cos": Cosine,
+    "sigmoid": Sigmoid,
+}
 
 
 def named_schedule(
@@ -76,7 +82,7 @@ def _imported(name: str) -> Callable[[int], float]:
 
 # %% ../../nbs/api/recipes/00_paper.ipynb #3f26fb27
 def evolving_tasks(network: Network, schedule: Schedule, **options: Any) -> list[Task]:
-    "The paper's objective: reconstruction weighted by `schedule`, the labels by the rest. `options` go to `Reconstruction`."
+    "The paper's objective: a `Reconstruction` with `options`, weighted by `schedule`, and the labels by the rest."
     return [Reconstruction(network, schedule, **options), Supervised(Complement(schedule))]
 
 

@@ -6,10 +6,11 @@
 __all__ = ['Task']
 
 # %% ../../nbs/api/tasks/00_base.ipynb #27c2326e
+from torch import Tensor, nn
+
 from ..batches import Batch, Examples
 from ..checks import check_number, check_positive
 from ..schedules import Constant, Schedule
-from torch import Tensor, nn
 
 # %% ../../nbs/api/tasks/00_base.ipynb #2e787820
 class Task(nn.Module):

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
-from ..checks import check_number
 from torch import Tensor
+
+from ..checks import check_number
 
 # %% ../../nbs/api/tasks/02_noise.ipynb #ddcd9329
 _OFFSETS = 2**18

@@ -8,11 +8,12 @@ __all__ = ['Penalty']
 # %% ../../nbs/api/tasks/04_penalty.ipynb #3df39256
 from typing import Any
 
+from torch import Tensor
+
 from ..batches import Batch
 from ..checks import check_number, check_positive
 from ..schedules import Schedule
 from .base import Task
-from torch import Tensor
 
 # %% ../../nbs/api/tasks/04_penalty.ipynb #22d4a4e5
 class Penalty(Task):

@@ -9,10 +9,11 @@ __all__ = ['Supervised']
 from collections.abc import Callable
 
 import torch.nn.functional as F
+from torch import Tensor, nn
+
 from ..batches import Batch, Examples
 from ..schedules import Schedule
 from .base import Task
-from torch import Tensor, nn
 
 # %% ../../nbs/api/tasks/01_supervised.ipynb #a1826f6d
 class Supervised(Task):
