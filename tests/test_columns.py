@@ -20,7 +20,7 @@ def frame():
         {
             "row": rng.permutation(ROWS) + 1000,
             "customerID": rng.integers(10**8, size=ROWS),
-            "name": [f"secret {index}" for index in range(ROWS)],
+            "name": [f"secret {index // 2}" for index in range(ROWS)],
             "same": 1.5,
             "void": None,
             "size": np.where(rng.random(ROWS) < 0.1, np.nan, rng.integers(1000, size=ROWS) / 8),

@@ -37,6 +37,7 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
     "month first": CLEAN.replace("2024-02-01", "2/1/24").replace("2024-03-25", "3/25/24").encode(),
     "month name": CLEAN.replace("2024-02-01", '"Feb 1, 2024"').encode(),
+    "minus sign": CLEAN.replace("-3", "−3").encode(),
     "total": (CLEAN + "Total,,,,\n").encode(),
 }
 
@@ -87,9 +88,14 @@ def test_labels_merge_only_by_case_and_spaces(save):
 
 
 def test_a_second_file_follows_the_first(save):
-    columns = Columns.learn(read_table(save("code;size\n07;1,5\n07;2\nx;3\nx;4\n")))
-    second = read_table(save("SIZE;extra;Code\n1,125;a;7\n"), "kind", columns)
-    assert second.to_dict("list") == {"code": ["7"], "size": [1.125], "kind": [None]}
+    columns = Columns.learn(read_table(save("id;code;size;age\na;07;1,5;3\nb;07;2;3\nc;x;3;3\nd;x;4;3\n")))
+    second = read_table(save("SIZE;extra;Code;age\n1,125;a;7;4\n"), "kind", columns)
+    assert second.to_dict("list") == {"code": ["7"], "size": [1.125], "age": [4], "kind": [None]}
+
+
+def test_text_columns_give_no_clues(save):
+    frame = read_table(save('size,rooms\n1.125,"1,2"\n2.250,hall\n'))
+    assert frame["size"].tolist() == [1.125, 2.25]
 
 
 def test_late_clues_count(save, monkeypatch):
@@ -114,6 +120,7 @@ def test_late_clues_count(save, monkeypatch):
         ("x,y\n1,a\n2,b\n3,5,a\n", "a.csv", "row 4: 3 cells"),
         ('x,y\n1,"a\n2,b\n', "a.csv", "line 2: a quotation mark"),
         (b"PK\3\4\0\0\0\0\xff", "a.csv", "not text"),
+        ("x,y\n1,a\0\n", "a.csv", "not text"),
         (CLEAN, "a.xlsx", "cannot read"),
         (CLEAN, "a.parquet", "cannot read"),
         (CLEAN, "a.csv.gz", "cannot read"),

@@ -8,6 +8,7 @@ __all__ = ['MOST_COLUMNS', 'MOST_WORKBOOK_BYTES', 'cell_text', 'CellFile']
 # %% ../../nbs/api/data/04_cells.ipynb #6aa83d41
 import csv
 import gzip
+import math
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -107,7 +108,8 @@ class CellFile:
         best, header = -1, []
         with CalamineWorkbook.from_path(self.path) as workbook:
             for name in workbook.sheet_names:
-                sheet = [list(map(cell_text, row)) for row in workbook.get_sheet_by_name(name).to_python()]
+                values = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                sheet = [list(map(cell_text, row)) for row in values]
                 found, index, names = _find_header(sheet, wanted)
                 if found > best:
                     best, header, self._sheet, self._header_index = found, names, sheet, index
@@ -120,8 +122,10 @@ class CellFile:
             # Only these lines tell encodings apart, and the first of them may come late in a large file.
             sample = b"".join(islice((line for line in file if not line.isascii() or b"\0" in line), 500))
         sample += b"\n" * (len(sample) % 2)  # whole characters, should it be UTF-16
-        match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-        if match is None or "\0\0" in str(match) or str(match).count("\0") > len(sample) / 4:
+        # Mojibake can outscore the true text, so the order of `_ENCODINGS` decides among those that fit.
+        matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        if match is None or "\0" in str(match):
             raise ValueError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
         self._encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
         if self._encoding == "cp1252":

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from .values import Notation, category, distinct, find_clues, find_kind, fold, to_floats
 
 # %% ../../nbs/api/data/03_columns.ipynb #e3479bb4
@@ -127,7 +128,8 @@ def _learn_levels(name: str, cells: pd.Series) -> Column:
         counts[category(value)] += count
     if len(counts) == 1:
         return Column(name, "ignored", "empty" if "" in counts else "constant")
-    fewest = min(max(2, len(cells) // 1000), 20)
+    # Among many levels, a few repeats may still be one person's visits.
+    fewest = min(max(2 if len(counts) <= 20 else 5, len(cells) // 1000), 20)
     common = sorted((level for level in counts if counts[level] >= fewest), key=lambda level: (-counts[level], level))
     levels, present = sorted(common[:MOST_LEVELS]), len(cells) - counts[""]
     covered = sum(counts[level] for level in levels if level)
@@ -243,5 +245,12 @@ class Columns:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Columns":
         "The inverse of `to_dict`."
-        types = {"levels": tuple, "periods": tuple, "notation": lambda fields: Notation(**fields)}
-        return cls(Column(**item | {key: make(item[key]) for key, make in types.items()}) for item in saved["columns"])
+        return cls(
+            replace(
+                Column(**item),
+                levels=tuple(item["levels"]),
+                periods=tuple(item["periods"]),
+                notation=Notation(**item["notation"]),
+            )
+            for item in saved["columns"]
+        )

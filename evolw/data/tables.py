@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from .cells import CellFile, cell_text
 
-from .columns import Columns, locate
+from .cells import CellFile, cell_text
+from .columns import Column, Columns, locate
 from .values import Notation, distinct, find_clues, find_kind, fold, to_floats
 
 # %% ../../nbs/api/data/05_tables.ipynb #83a031b7
@@ -25,19 +25,23 @@ def _in_doubt(clues: set[str]) -> bool:
     return bool(numbers or dates)
 
 
-def _notations(file: CellFile, known: dict[str, Notation]) -> dict[str, Notation]:
+def _notations(file: CellFile, known: dict[str, Column]) -> dict[str, Notation]:
     clues: dict[str, set[str]] = {name: set() for name in file.names}
+    shared: set[str] = set()
     pending = file.names
     with warnings.catch_warnings(action="ignore"):  # they come again when the rows are converted
         for block in file.blocks():
             for name in pending:
                 if name in block and block[name].dtype.kind in "OU":
-                    clues[name] |= find_clues(distinct(block[name])[1])
+                    values = distinct(block[name])[1]
+                    clues[name] |= find_clues(values)
+                    if clues[name] - shared and find_kind(pd.Series(values[:200]), Notation()) != "category":
+                        shared |= clues[name]
             if not (pending := [name for name in pending if _in_doubt(clues[name])]):
                 break
-    shared, notations = set().union(*clues.values()), {}
+    notations = {}
     for name in file.names:
-        notation = known.get(name, Notation(decimal=None))
+        notation = known[name].notation if name in known else Notation(decimal=None)
         if file.separator in ("", ",") or (file.separator != ";" and ",?" not in shared):
             notation = replace(notation, decimal=".")
         elif f"{notation.decimal}?" not in clues[name]:  # a model's habit never turns decimals into thousands
@@ -47,6 +51,18 @@ def _notations(file: CellFile, known: dict[str, Notation]) -> dict[str, Notation
             notation = replace(notation, decimal=".")  # a workbook's own numbers have a point, whatever its text has
         notations[name] = notation
     return notations
+
+
+def _locate(file: CellFile, wanted: list[str]) -> list[str]:
+    "The file's own spellings of the wanted names."
+    try:
+        return [file.names[position] for position in locate(wanted, file.names)]
+    except ValueError as error:
+        raise ValueError(f"{file.path}: {error}") from None
+
+
+def _match(file: CellFile, columns: list[Column]) -> dict[str, Column]:
+    return dict(zip(_locate(file, [column.name for column in columns]), columns, strict=True))
 
 
 def _typed(cells: pd.Series, kind: str, notation: Notation) -> pd.Series:
@@ -65,12 +81,8 @@ def read_chunks(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     "Each chunk twice: all its cells as typed, and the columns that `columns.encode` needs. The index counts rows."
     file = CellFile(path, [column.name for column in columns.columns])
-    try:
-        sources = [file.names[position] for position in columns.locate(file.names)]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    used = dict(zip(sources, columns.used, strict=True))
-    notations, count = _notations(file, {name: column.notation for name, column in used.items()}), 0
+    used = _match(file, columns.used)
+    notations, count = _notations(file, used), 0
     for cells in file.blocks(rows):
         cells.index = pd.RangeIndex(count, count := count + len(cells))
         typed = {column.name: _typed(cells[name], column.kind, notations[name]) for name, column in used.items()}
@@ -102,67 +114,55 @@ def _labels(cells: pd.Series) -> pd.Series:
     return pd.Series(np.array(labels, dtype=object)[indices], index=cells.index, dtype=object)
 
 
-def _gather(path: str | Path, blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:
-    parts, rows = [], 0
-    for block in blocks:
-        parts.append(block)
+def _all_cells(file: CellFile) -> pd.DataFrame:
+    blocks, rows = [], 0
+    for block in file.blocks():
+        blocks.append(block)
         rows += len(block)
         if rows > MOST_ROWS or rows * block.shape[1] > MOST_CELLS:
-            raise ValueError(f"{path} is over the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells; fit on a sample")
+            limit = f"{MOST_ROWS:,} rows or {MOST_CELLS:,} cells"
+            raise ValueError(f"{file.path} is over the limit of {limit}; fit on a sample")
     if not rows:
-        raise ValueError(f"{path} has no rows under its header")
-    return pd.concat(parts, ignore_index=True)
+        raise ValueError(f"{file.path} has no rows under its header")
+    return pd.concat(blocks, ignore_index=True)
 
 
-def _find_target(path: str | Path, names: list[str], target: str) -> str:
-    try:
-        name = names[locate([target], names)[0]]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if f"{name}.1" in names:
-        raise ValueError(f"{path} has two columns named {name!r}; rename the one that is not the target")
-    return name
-
-
-def _read_like(path: str | Path, target: str | None, columns: Columns) -> pd.DataFrame:
-    def blocks() -> Iterator[pd.DataFrame]:
-        for cells, typed in read_chunks(path, columns):
-            if target is not None:
-                present = fold(target) in map(fold, cells.columns)
-                typed[target] = cells[_find_target(path, list(cells.columns), target)] if present else None
-            yield typed
-
-    frame = _gather(path, blocks())
-    if target is not None:
-        frame[target] = _labels(frame[target])
-    return frame
+def _without_total(cells: pd.DataFrame, target: str | None) -> pd.DataFrame:
+    first = cells.iloc[:, 0]
+    if fold(last := first.iloc[-1]).rstrip(":") in _TOTALS and (first == last).sum() == 1 and first.name != target:
+        warnings.warn(f"the last row, {last!r}, is left out", stacklevel=3)
+        return cells.iloc[:-1]
+    return cells
 
 
 def read_table(
     path: str | Path,  # CSV or TSV, perhaps gzipped; Excel or OpenDocument; Parquet
-    target: str | None = None,  # the column of labels; it comes back under this very name, with None for blanks
+    target: str | None = None,  # the labels; they come back last, under this very name, with None for blanks
     columns: Columns | None = None,  # for a second file: read these columns, with these types; the target may be absent
 ) -> pd.DataFrame:
     "A whole table, with numbers, dates and booleans converted."
     if (size := Path(path).stat().st_size) > MOST_BYTES:
         raise ValueError(f"{path} has {size:,} bytes, over the limit of {MOST_BYTES:,}; fit on a sample")
-    if columns is not None:
-        return _read_like(path, target, columns)
-    file = CellFile(path, [] if target is None else [target])
-    source = None if target is None else _find_target(path, file.names, target)
-    cells, notations = _gather(path, file.blocks()), _notations(file, {})
-    first = cells.iloc[:, 0]
-    if fold(last := first.iloc[-1]).rstrip(":") in _TOTALS and (first == last).sum() == 1 and first.name != source:
-        warnings.warn(f"the last row of {path}, {last!r}, is left out", stacklevel=2)
-        cells = cells.iloc[:-1]
+    earlier = columns.columns if columns else []
+    file = CellFile(path, [column.name for column in earlier] + ([] if target is None else [target]))
+    present, source = set(map(fold, file.names)), None
+    if target is not None and (columns is None or fold(target) in present):
+        (source,) = _locate(file, [target])
+        if f"{source}.1" in file.names:
+            raise ValueError(f"{path} has two columns named {source!r}; rename the one that is not the target")
+    # A column that was ignored among a few rows may be of use once these are added, so it is read too.
+    known = _match(file, [column for column in earlier if column.kind != "ignored" or fold(column.name) in present])
+    cells, notations = _without_total(_all_cells(file), source), _notations(file, known)
     typed, read_as = {}, set()
-    for name in list(cells.columns):
-        column, notation = cells.pop(name), notations[name]  # popped, so that its text is freed at once
-        if name == source:
-            typed[target] = _labels(column)
-        elif not (name.startswith("Unnamed: ") and (column == "").all()):
-            typed[name] = _typed(column, find_kind(column, notation), notation)
+    for name in list(known) or [name for name in cells.columns if name != source]:
+        values, notation = cells.pop(name), notations[name]  # popped, so that its text is freed at once
+        column = known.get(name, Column(name, "ignored"))
+        kind = find_kind(values, notation) if column.kind == "ignored" else column.kind
+        if not (name.startswith("Unnamed: ") and kind == "category" and (values == "").all()):
+            typed[column.name] = _typed(values, kind, notation)
             read_as.add(notation)
+    if target is not None:
+        typed[target] = _labels(cells[source]) if source else pd.Series([None] * len(cells), dtype=object)
     frame = pd.DataFrame(typed, copy=False)
     if len(read_as) == 1:  # `Columns.learn` keeps it, for later files too short to show their notation
         frame.attrs["notation"] = asdict(read_as.pop())
