@@ -145,8 +145,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                              'evolw/experiments/settings.py'),
                                             'evolw.experiments.settings.Settings._set': ( 'api/experiments/settings.html#settings._set',
                                                                                           'evolw/experiments/settings.py'),
-                                            'evolw.experiments.settings.Settings.family': ( 'api/experiments/settings.html#settings.family',
-                                                                                            'evolw/experiments/settings.py'),
                                             'evolw.experiments.settings._setting': ( 'api/experiments/settings.html#_setting',
                                                                                      'evolw/experiments/settings.py')},
             'evolw.experiments.speed': { 'evolw.experiments.speed._compared': ( 'api/experiments/speed.html#_compared',

@@ -13,6 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
+
 from .checks import check_integer, check_number, check_positive
 from .history import History
 
@@ -142,18 +144,15 @@ class Complement(Adaptive):
 class Automatic(Adaptive):
     "Follows the metrics `training_error` and `validation_error`; there is no σ or t1 to set."
 
-    task: str = "reconstruction"  # the task that it weighs
-    start: float = 0.99
-
     def __call__(self, t: int, history: History) -> float:
         if t == 0:
-            return self.start
-        if not {"training_error", "validation_error"} <= history.metrics.keys():
-            raise ValueError(
-                f"Automatic needs the metrics training_error and validation_error, got {[*history.metrics]}"
-            )
-        training, validation = history.metrics["training_error"][t - 1], history.metrics["validation_error"][t - 1]
-        return min(history.weights[self.task][t - 1], training / validation if validation else 0.0)
+            return 1.0
+        names = ["training_error", "validation_error"]
+        if not history.metrics.keys() >= set(names):
+            raise ValueError(f"Automatic needs the metrics {' and '.join(names)}, got {[*history.metrics]}")
+        lows = np.minimum.accumulate([history.metrics[name][:t] for name in names], axis=1)
+        gains = 1 + int((np.diff(lows) < 0).any(axis=0).sum())  # the first epoch is a new low too
+        return math.exp(-(t - gains) / gains)
 
 # %% ../nbs/api/03_schedules.ipynb #b1e7f6e7
 @dataclass(frozen=True)

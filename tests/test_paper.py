@@ -32,7 +32,7 @@ def run(evolw):
         ),
         "--schedule greedy --depth 2",
         "--schedule baseline",
-        "--steps joint --no-tied --noise gaussian --cost squared --reach-below --depth 4",
+        "--steps joint --no-tied --noise gaussian --cost squared --reach-below --depth 3 --learning-rate 0.03",
         *(f"--optimizer {name} --learning-rate 0.02" for name in ["adagrad", "rmsprop", "adam"]),
         "--optimizer adadelta --learning-rate 1",
     ],

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # %% ../../nbs/api/cli/00_paper.ipynb #dc83e89d
-app = Typer(help="Rerun and extend the paper's experiments.", no_args_is_help=True, rich_markup_mode=None)
+app = Typer(
+    help="Rerun and extend the paper's experiments.", no_args_is_help=True, rich_markup_mode=None, add_completion=False
+)
 
 
 def run(

@@ -178,7 +178,7 @@ def tidy(rows: list[Row]) -> pd.DataFrame:
 
 def read_results(path: str | Path) -> pd.DataFrame:
     "A sweep's table from CSV, with every setting exactly as it was."
-    table = pd.read_csv(path, float_precision="round_trip")
+    table = pd.read_csv(path, engine="pyarrow")  # the default engine may round the last digit
     if not {"key", "failure"} <= set(table):
         raise ValueError(f"{path} is not a sweep's table")
     return table
