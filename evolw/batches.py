@@ -65,6 +65,7 @@ class Batch:
     def __init__(self, examples: Examples, labeled_rows: Tensor, unlabeled_rows: Tensor | None = None):
         self.examples, self.labeled_rows = examples, labeled_rows
         self.rows = labeled_rows if unlabeled_rows is None else torch.cat([labeled_rows, unlabeled_rows])
+        self.shared: dict[object, Tensor] = {}  # lets the tasks of one update share a forward pass
 
     @cached_property
     def x(self) -> Tensor:
@@ -75,6 +76,16 @@ class Batch:
     def labeled_x(self) -> Tensor:
         "The inputs of the labeled rows."
         return self.examples.inputs(self.labeled_rows)
+
+    @property
+    def unlabeled_rows(self) -> Tensor:
+        "The indices of the unlabeled rows."
+        return self.rows[self.labeled_rows.numel() :]
+
+    @property
+    def unlabeled_x(self) -> Tensor:
+        "The inputs of the unlabeled rows."
+        return self.x[self.labeled_rows.numel() :]
 
     @property
     def y(self) -> Tensor:

@@ -16,7 +16,12 @@ from torch import Tensor, nn
 from .checks import check_choice, check_integer, check_positive
 
 # %% ../nbs/api/06_networks.ipynb #b5693208
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"sigmoid": torch.sigmoid, "tanh": torch.tanh, "relu": torch.relu}
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+    "relu": torch.relu,
+    "silu": F.silu,
+}
 
 
 class Dense(nn.Module):
@@ -42,7 +47,7 @@ class Network(nn.Sequential):
     def __init__(
         self,
         sizes: Sequence[int],  # inputs, each hidden layer, outputs
-        activation: str = "tanh",  # of the hidden layers: sigmoid, tanh or relu
+        activation: str = "tanh",  # of the hidden layers: sigmoid, tanh, relu or silu
         gain: float = 1.0,  # scales the hidden layers' initial weights
         seed: int = 0,  # alone decides the initial weights
     ):

@@ -150,8 +150,9 @@ class Automatic(Adaptive):
         names = ["training_error", "validation_error"]
         if not history.metrics.keys() >= set(names):
             raise ValueError(f"Automatic needs the metrics {' and '.join(names)}, got {[*history.metrics]}")
-        lows = np.minimum.accumulate([history.metrics[name][:t] for name in names], axis=1)
-        gains = 1 + int((np.diff(lows) < 0).any(axis=0).sum())  # the first epoch is a new low too
+        errors = np.array([history.metrics[name][:t] for name in names])
+        training, validation = errors[:, 1:] - np.minimum.accumulate(errors, axis=1)[:, :-1]
+        gains = 1 + int(((training <= 0) & (validation < 0)).sum())  # the first epoch counts as one
         return math.exp(-(t - gains) / gains)
 
 # %% ../nbs/api/03_schedules.ipynb #b1e7f6e7

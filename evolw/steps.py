@@ -76,8 +76,10 @@ def _rows(task: Task, batch: Batch) -> int:
 
 def _losses(tasks: Sequence[Task], rows: int, network: nn.Module, batch: Batch) -> list[Tensor]:
     examples = batch.examples
-    reduced = examples.reduces(rows)
-    with torch.autocast(examples.x.device.type, examples.precision) if reduced else nullcontext():
+    batch.shared.clear()
+    # With autocast's cache, a weight first used under no_grad would get no gradient from a later task.
+    reduced = partial(torch.autocast, examples.x.device.type, examples.precision, cache_enabled=False)
+    with reduced() if examples.reduces(rows) else nullcontext():
         return [task.loss(network, batch) for task in tasks]
 
 

@@ -25,10 +25,11 @@ class Supervised(Task):
         self,
         weight: Schedule | float = 1.0,  # λs(t)
         criterion: Callable[[Tensor, Tensor], Tensor] = F.cross_entropy,  # (outputs, targets) → mean loss
+        noise: Callable[[Tensor], Tensor] | None = None,  # applied to the inputs, such as an `Augmentation`
         name: str = "supervised",
     ):
         super().__init__(name, weight)
-        self.criterion = criterion
+        self.criterion, self.noise = criterion, noise
 
     def check(self, network: nn.Module, examples: Examples) -> None:
         y = examples.y
@@ -48,4 +49,5 @@ class Supervised(Task):
             raise ValueError(f"class indices must be from 0 to {outputs.shape[1] - 1}, got {int(bad[0])}")
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        return self.criterion(network(batch.labeled_x), batch.y)
+        x = batch.labeled_x
+        return self.criterion(network(self.noise(x) if self.noise else x), batch.y)
