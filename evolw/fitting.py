@@ -49,6 +49,7 @@ EFFORTS = {
 }
 _BATCHES = FixedMix(labeled=32, unlabeled=256, steps=STEPS_PER_EPOCH)
 _MOST_TEACHER_LABELS = 5000
+_FEWEST_ROWS = 2000
 
 
 def _choose_rows(codes: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
@@ -113,6 +114,13 @@ def _in_blocks(function: Callable[[Tensor], Tensor], x: Tensor, device: torch.de
     return torch.cat([function(block.to(device)).float().cpu() for block in x.split(256)])
 
 
+def _padded(scaled: Tensor, rng: np.random.Generator) -> Tensor:
+    "On few rows a network cannot learn what its teachers know, so make up more: each takes some values of another."
+    parents = torch.from_numpy(rng.integers(len(scaled), size=(2, max(0, _FEWEST_ROWS - len(scaled)))))
+    swapped = torch.from_numpy(rng.random((parents.shape[1], scaled.shape[1]), np.float32) < 0.25)
+    return torch.cat([scaled, torch.where(swapped, *scaled[parents])]) if len(swapped) else scaled
+
+
 def _small_pixels(images: Tensor) -> Tensor:
     return F.adaptive_avg_pool2d(images.float(), (min(32, images.shape[2]), min(32, images.shape[3]))).flatten(1)
 
@@ -168,6 +176,7 @@ def fit_network(
     labeled_x = torch.cat([*inputs.blocks(take(rows, labeled), torch.float32)])
     if isinstance(inputs, TableInputs):
         scaled = torch.cat([*inputs.scaled_blocks(take(rows, chosen), torch.float32)])
+        scaled = _padded(scaled, rng)
         x = inputs.project(scaled)
     else:
         x = torch.cat([*inputs.blocks(rows[chosen], torch.float32)])
@@ -178,13 +187,14 @@ def fit_network(
         else:
             features = _in_blocks(network.eval().encode if own_backbone else _small_pixels, x, device)
         z = x if isinstance(network, Network) else _components(features.clone())
-        return teach(z.numpy(), features.numpy(), codes[chosen[:taught]], seed)
+        return teach(z.numpy(), features.numpy(), codes[chosen[:taught]], seed, real=len(chosen))
 
     passes = effort.passes if isinstance(inputs, TableInputs) else effort.image_passes
     steps = steps or max(effort.fewest_steps, passes * min(len(x), 100_000) // _BATCHES.unlabeled)
     epochs = math.ceil(steps / STEPS_PER_EPOCH)
     examples = Examples(torch.cat([labeled_x, x]), torch.from_numpy(codes[labeled]))
-    setup = Setup(network, examples, torch.from_numpy(codes[chosen]), epochs, run_teachers)
+    known = torch.from_numpy(np.r_[codes[chosen], np.full(len(x) - len(chosen), -1)])
+    setup = Setup(network, examples, known, epochs, run_teachers)
     with private_randomness(device, seed + 1):
         tasks = recipe(setup)
     for name, weight in weights.items():
@@ -206,7 +216,7 @@ def fit_network(
         on_epoch=lambda history: on_epoch(history, epochs),
     )
 
-    some = slice(None, None, max(1, len(x) // 5000))
+    some = slice(0, len(chosen), max(1, len(chosen) // 5000))
     logits, lesson = _in_blocks(network.eval(), x[some], device), vars(setup).get("lesson")
     if lesson and taught == len(labeled):  # teachers that saw only some labels are less sure than the network should be
         temperature = _temperature(logits, float(lesson.soft[some].max(1).mean()))

@@ -62,12 +62,18 @@ class Setup:
         return Decoding(self.network[-1].weight.shape[1], self.examples.x[-1000:], weight)
 
 # %% ../../nbs/api/recipes/01_default.ipynb #b6cfab08
+def _radius(lesson: Lesson) -> float:
+    # In many dimensions neighbours may be further apart than the classes are. A step that crosses the gap
+    # would leave the network nothing to learn but each row by heart.
+    return min((0.1 + 0.25 * lesson.clusters) * lesson.spacing, 0.35 * lesson.gap)
+
+
 def default_recipe(setup: Setup) -> list[Task]:
     "Teachers fading and consistency rising, as far as the classes form clusters."
     soft, augmentation = setup.soft, setup.augmentation
     # Augmentation keeps an image in its class whether or not the pixels form clusters.
     clusters = 1.0 if augmentation else setup.lesson.clusters
-    disturb = augmentation or Adversarial(0.35 * setup.lesson.spacing)
+    disturb = augmentation or Adversarial(_radius(setup.lesson))
     fade, fall = Exponential(350 / STEPS_PER_EPOCH), Linear(0.4 * setup.epochs)
 
     def rising(epoch: int) -> float:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from threadpoolctl import threadpool_limits
 
 from .graph import affinity, graph_scores, neighbours, whiten_locally
 from .inductive import forest_scores, linear_scores
@@ -49,9 +50,9 @@ def blend(teachers: list[np.ndarray], y: np.ndarray, held: np.ndarray) -> tuple[
     return softmax(scores @ weights + bias + prior, axis=1), weights / weights.sum()
 
 # %% ../../nbs/api/teachers/02_lesson.ipynb #53261273
-def correct_shares(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
-    "Move `probabilities` from the class shares of the labeled rows, which come first, to those of the others."
-    held, rest = np.split(probabilities + 1e-12, [len(y)])
+def correct_shares(probabilities: np.ndarray, y: np.ndarray, real: int | None = None) -> np.ndarray:
+    "Move `probabilities` from the class shares of the labeled rows, which come first, to those of the first `real`."
+    held, rest = np.split(probabilities[:real] + 1e-12, [len(y)])
     if not len(rest):
         return probabilities
     truth = np.eye(held.shape[1])[y]
@@ -66,7 +67,7 @@ def correct_shares(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
     shares = (trust * shares + (1 - trust) * labeled_shares) * len(rest) + labeled_shares * len(y)
     corrected = probabilities + 1e-12
     for _ in range(10):  # an exact match would overturn confident rows
-        corrected *= shares / corrected.sum(0)
+        corrected *= shares / corrected[:real].sum(0)
         corrected /= corrected.sum(1, keepdims=True)
     return corrected
 
@@ -81,6 +82,7 @@ class Lesson:
     soft: np.ndarray  # class probabilities, shape (rows, classes); held-out ones for the labeled rows
     weights: dict[str, float]  # each teacher's share of the blend
     spacing: float  # the mean distance to the tenth neighbour
+    gap: float  # the usual distance from a class's centre to the nearest other
 
     @property
     def clusters(self) -> float:
@@ -88,11 +90,13 @@ class Lesson:
         return float(np.clip((self.weights["graph"] + self.weights["whitened graph"] - 0.35) / 0.15, 0, 1))
 
 
+@threadpool_limits.wrap(1, "blas")  # threads slow these small products, a hundredfold when the cores are busy
 def teach(
     z: np.ndarray,  # principal components of all rows, the labeled ones first
     x: np.ndarray,  # the same rows in their own columns, which suit a forest better
     y: np.ndarray,  # classes of the labeled rows, from 0 with none left out
     seed: int,
+    real: int | None = None,  # rows from here on are made up, and say nothing of the class shares
 ) -> Lesson:
     "Run every teacher and blend them."
     folds, top = _folds(y), z[:, :50]
@@ -104,5 +108,9 @@ def teach(
         forest_scores(x, y, seed),
     ]
     probabilities, weights = blend(teachers, y, np.flatnonzero(np.bincount(y)[y] > 1))
-    soft = correct_shares(probabilities, y).astype(np.float32)
-    return Lesson(soft, dict(zip(TEACHERS, weights.tolist(), strict=True)), float(np.sqrt(distances[:, -1]).mean()))
+    soft = correct_shares(probabilities, y, real).astype(np.float32)
+    centres = soft[:real].T @ z[:real] / (soft[:real].sum(0)[:, None] + 1e-9)
+    gap = float(np.median(np.sqrt(neighbours(centres, count=1)[0])))
+    return Lesson(
+        soft, dict(zip(TEACHERS, weights.tolist(), strict=True)), float(np.sqrt(distances[:, -1]).mean()), gap
+    )
