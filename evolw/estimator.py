@@ -112,6 +112,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
             factors = 1 / fit.shares.clip(1e-6) if class_weights is None else class_weights.clip(1e-30)
             fit.network[-1].bias.data += torch.from_numpy(np.log(factors)).float()
         named = all(isinstance(name, str) for name in names)
+        self.target_name_ = y.name if isinstance(getattr(y, "name", None), str) else None
         return self._adopt(fit, labels.classes, labels.marker, features, list(names) if named else None)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -155,6 +156,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
             "classes": self.classes_.tolist(),
             "dtype": self.classes_.dtype.str,
             "marker": self.unlabeled_marker_,
+            "target": self.target_name_,
             "features": self.n_features_in_,
             "names": getattr(self, "feature_names_in_", None),
         }
@@ -231,4 +233,5 @@ def load(
     }
     classes = np.array(saved["classes"], dtype=saved["dtype"])
     model = EvolwClassifier(encoder=used, **parameters)
+    model.target_name_ = saved["target"]
     return model._adopt(fit, classes, saved["marker"], saved["features"], saved["names"])

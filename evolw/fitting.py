@@ -118,7 +118,7 @@ def _padded(scaled: Tensor, rng: np.random.Generator) -> Tensor:
     "On few rows a network cannot learn what its teachers know, so make up more: each takes some values of another."
     parents = torch.from_numpy(rng.integers(len(scaled), size=(2, max(0, _FEWEST_ROWS - len(scaled)))))
     swapped = torch.from_numpy(rng.random((parents.shape[1], scaled.shape[1]), np.float32) < 0.25)
-    return torch.cat([scaled, torch.where(swapped, *scaled[parents])]) if len(swapped) else scaled
+    return torch.cat([scaled, torch.where(swapped, scaled[parents[0]], scaled[parents[1]])]) if len(swapped) else scaled
 
 
 def _small_pixels(images: Tensor) -> Tensor:

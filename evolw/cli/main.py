@@ -6,11 +6,13 @@
 __all__ = ['app', 'main']
 
 # %% ../../nbs/api/cli/09_main.ipynb #095a0dd4
+import io
 import sys
+import warnings
 
 from typer import Typer
 
-from . import paper
+from . import demo, models, paper
 
 # %% ../../nbs/api/cli/09_main.ipynb #f050f25e
 app = Typer(
@@ -20,12 +22,18 @@ app = Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for command in demo.demo, models.fit, models.predict, models.suggest:
+    app.command()(command)
 app.add_typer(paper.app, name="paper")
 
 
 def main() -> None:
     "Run a command. A user's mistake ends in its message and exit status 1, with no traceback."
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's, so that no cell is lost
     try:
-        app(prog_name="evolw")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: print(f"Note: {message}", file=sys.stderr)
+            app(prog_name="evolw")
     except (ValueError, OSError, ArithmeticError) as error:
         sys.exit(f"evolw: {error}")

@@ -65,7 +65,7 @@ class Setup:
 def _radius(lesson: Lesson) -> float:
     # In many dimensions neighbours may be further apart than the classes are. A step that crosses the gap
     # would leave the network nothing to learn but each row by heart.
-    return min((0.1 + 0.25 * lesson.clusters) * lesson.spacing, 0.35 * lesson.gap)
+    return min((0.1 + 0.4 * lesson.clusters) * lesson.spacing, 0.6 * lesson.gap)
 
 
 def default_recipe(setup: Setup) -> list[Task]:
