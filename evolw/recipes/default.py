@@ -6,6 +6,7 @@
 __all__ = ['STEPS_PER_EPOCH', 'Recipe', 'RECIPES', 'Setup', 'default_recipe', 'paper_recipe', 'labels_recipe']
 
 # %% ../../nbs/api/recipes/01_default.ipynb #3d4dcf1e
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,9 +64,11 @@ class Setup:
 
 # %% ../../nbs/api/recipes/01_default.ipynb #b6cfab08
 def _radius(lesson: Lesson) -> float:
+    # Only with many rows can a network learn to withstand a long step: from 0 at 1,000 rows to 1 at 50,000.
+    plenty = min(1, max(0, math.log(len(lesson.soft) / 1000, 50)))
     # In many dimensions neighbours may be further apart than the classes are. A step that crosses the gap
     # would leave the network nothing to learn but each row by heart.
-    return min((0.1 + 0.4 * lesson.clusters) * lesson.spacing, 0.6 * lesson.gap)
+    return min((0.1 + 0.4 * lesson.clusters * plenty) * lesson.spacing, 0.6 * lesson.gap)
 
 
 def default_recipe(setup: Setup) -> list[Task]:
