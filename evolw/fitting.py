@@ -47,7 +47,6 @@ EFFORTS = {
     "normal": Effort(hidden=(512, 256), passes=30, image_passes=10, fewest_steps=400, most_rows=250_000),
     "high": Effort(hidden=(1024, 512), passes=90, image_passes=40, fewest_steps=1600, most_rows=1_000_000),
 }
-_BATCHES = FixedMix(labeled=32, unlabeled=256, steps=STEPS_PER_EPOCH)
 _MOST_TEACHER_LABELS = 5000
 _FEWEST_ROWS = 2000
 
@@ -189,8 +188,8 @@ def fit_network(
         z = x if isinstance(network, Network) else _components(features.clone())
         return teach(z.numpy(), features.numpy(), codes[chosen[:taught]], seed, real=len(chosen))
 
-    passes = effort.passes if isinstance(inputs, TableInputs) else effort.image_passes
-    steps = steps or max(effort.fewest_steps, passes * min(len(x), 100_000) // _BATCHES.unlabeled)
+    passes, size = (effort.passes, 256) if isinstance(inputs, TableInputs) else (effort.image_passes, 128)
+    steps = steps or max(effort.fewest_steps, passes * min(len(x), 100_000) // size)
     epochs = math.ceil(steps / STEPS_PER_EPOCH)
     examples = Examples(torch.cat([labeled_x, x]), torch.from_numpy(codes[labeled]))
     known = torch.from_numpy(np.r_[codes[chosen], np.full(len(x) - len(chosen), -1)])
@@ -206,7 +205,7 @@ def fit_network(
         tasks,
         examples,
         epochs,
-        batches=_BATCHES,
+        batches=FixedMix(labeled=32, unlabeled=size, steps=STEPS_PER_EPOCH),
         optimizer=_optimizer(set(network[0].parameters()) if own_backbone else set()),
         rate=lambda epoch: min((epoch + 1) / 3, 1, 1.5 * (1 - epoch / epochs)),
         steps="joint",

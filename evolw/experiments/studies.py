@@ -96,14 +96,11 @@ def choice_runs() -> list[Settings]:
 
 
 def tuning_runs() -> list[Settings]:
-    "The auto-encoders' learning rate for pre-training, and the penalties' strengths."
+    "The auto-encoders' learning rate for pre-training, and the automatic schedule's trial."
     tuning: dict[str, Any] = {"seed": TUNING_SEED, "labeled": [100, 1000]}
-    scales = {"reconstruction_scale": [0.1, 1, 3, 10], "fine_tune": "labeled"}
-    pretraining = [
-        tuning | scales | {"schedule": "stairs100"},
-        tuning | scales | {"schedule": "greedy", "depth": 4, "labeled": 1000},
-    ]
-    return expand([*pretraining, tuning | {"l1": [1e-5, 1e-4]}, tuning | {"l2": [1e-4, 1e-3]}])
+    stairs = tuning | {"schedule": "stairs100", "fine_tune": "labeled", "reconstruction_scale": [0.1, 1, 3, 10]}
+    greedy = tuning | {"schedule": "greedy", "depth": 4, "labeled": 1000, "reconstruction_scale": [0.1, 1, 3]}
+    return expand([stairs, greedy, tuning | {"schedule": ["auto", "exp40"], "seed": [TUNING_SEED, TUNING_SEED + 1]}])
 
 
 def claim_runs() -> list[Settings]:

@@ -83,9 +83,9 @@ def default_recipe(setup: Setup) -> list[Task]:
         return clusters * (1 - fall(epoch))
 
     tasks = [
-        Consistency(disturb, rising),
+        Consistency(disturb, rising, sharpness=2.0 if augmentation else 1.2),
         Teaching(soft, disturb, lambda epoch: 1 - clusters * (1 - fade(epoch))),
-        Shares(soft.mean(0), rising),
+        Shares(soft.mean(0), rising, augmentation),
         Supervised(0.1 + 0.9 * clusters, noise=augmentation),
     ]
     return [*tasks, setup.decoding(fade)] if augmentation else tasks

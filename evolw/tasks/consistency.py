@@ -8,6 +8,7 @@ __all__ = ['Disturbance', 'Adversarial', 'Teaching', 'Consistency', 'Shares']
 # %% ../../nbs/api/tasks/05_consistency.ipynb #9356be9e
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -39,10 +40,14 @@ class Adversarial:
 Disturbance = Adversarial | Callable[[Tensor], Tensor]
 
 # %% ../../nbs/api/tasks/05_consistency.ipynb #5ee0553b
-def _clean_logits(network: nn.Module, batch: Batch) -> Tensor:
-    if "clean" not in batch.shared:
-        batch.shared["clean"] = network(batch.unlabeled_x).float()
-    return batch.shared["clean"]
+def _logits(network: nn.Module, batch: Batch, disturb: Disturbance | None = None, target: Any = None) -> Tensor:
+    key = ("logits", disturb)
+    if key not in batch.shared:
+        x = batch.unlabeled_x
+        if disturb:
+            x = disturb(network, x, target) if isinstance(disturb, Adversarial) else disturb(x)
+        batch.shared[key] = network(x).float()
+    return batch.shared[key]
 
 
 class _OnUnlabeled(Task):
@@ -52,11 +57,8 @@ class _OnUnlabeled(Task):
 
 
 def _disturbed_loss(network: nn.Module, batch: Batch, disturb: Disturbance, target: Tensor) -> Tensor:
-    if disturb not in batch.shared:
-        x = batch.unlabeled_x
-        moved = disturb(network, x, target) if isinstance(disturb, Adversarial) else disturb(x)
-        batch.shared[disturb] = network(moved).float()
-    return F.cross_entropy(batch.shared[disturb], target, reduction="sum") / max(1, len(target))
+    logits = _logits(network, batch, disturb, target)
+    return F.cross_entropy(logits, target, reduction="sum") / max(1, len(target))
 
 
 class Teaching(_OnUnlabeled):
@@ -94,7 +96,7 @@ class Consistency(_OnUnlabeled):
         self.disturb, self.sharpness = disturb, sharpness
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        target = (self.sharpness * _clean_logits(network, batch).detach()).softmax(1)
+        target = (self.sharpness * _logits(network, batch).detach()).softmax(1)
         return _disturbed_loss(network, batch, self.disturb, target)
 
 
@@ -103,12 +105,19 @@ class Shares(_OnUnlabeled):
 
     shares: Tensor
 
-    def __init__(self, shares: Tensor, weight: Schedule | float = 1.0, name: str = "shares"):
+    def __init__(
+        self,
+        shares: Tensor,
+        weight: Schedule | float = 1.0,
+        noise: Callable[[Tensor], Tensor] | None = None,  # another task's, to spare a backward pass on the clean rows
+        name: str = "shares",
+    ):
         super().__init__(name, weight)
+        self.noise = noise
         self.register_buffer("shares", shares, persistent=False)
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        probabilities = _clean_logits(network, batch).softmax(1)
+        probabilities = _logits(network, batch, self.noise).softmax(1)
         if not len(probabilities):
             return probabilities.sum()
         return F.kl_div((probabilities.mean(0) + 1e-12).log(), self.shares, reduction="sum")

@@ -35,14 +35,16 @@ class Decoding(Task):
         sample: Tensor,  # some inputs, for their shape, mean and spread
         weight: Schedule | float = 1.0,
         noise: Callable[[Tensor], Tensor] = Masking(0.2),  # noqa: B008
+        rows: int = 32,  # of each batch; the task needs a pass of its own, and so costs in proportion
         name: str = "reconstruction",
     ):
         super().__init__(name, weight)
         flat = _flat(sample)
         self.register_buffer("mean", flat.mean(0))
-        self.noise, self.spread = noise, float((flat - self.mean).std()) or 1.0
+        self.noise, self.rows, self.spread = noise, rows, float((flat - self.mean).std()) or 1.0
         self.decoder = nn.Parameter(torch.zeros(width, flat.shape[1]))
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
-        restored = network.encode(self.noise(batch.x.float())) @ self.decoder
-        return F.mse_loss(restored.float(), (_flat(batch.x) - self.mean) / self.spread)
+        x = batch.x[-self.rows :]
+        restored = network.encode(self.noise(x.float())) @ self.decoder
+        return F.mse_loss(restored.float(), (_flat(x) - self.mean) / self.spread)
