@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from scipy.optimize import brentq
 from torch import Tensor, nn
 
@@ -23,7 +22,7 @@ from .checks import check_choice
 from .data.inputs import MOST_COMPONENTS, ImageInputs, Rows, TableInputs, take
 from .data.scaling import principal_axes, sample_rows
 from .devices import private_randomness
-from .encoders import Classifier, Pixels, backbone, small_convolutions
+from .encoders import Classifier, Pixels, backbone, edge_features, small_convolutions
 from .history import History
 from .networks import Network
 from .recipes.default import STEPS_PER_EPOCH, Recipe, Setup
@@ -120,10 +119,6 @@ def _padded(scaled: Tensor, rng: np.random.Generator) -> Tensor:
     return torch.cat([scaled, torch.where(swapped, scaled[parents[0]], scaled[parents[1]])]) if len(swapped) else scaled
 
 
-def _small_pixels(images: Tensor) -> Tensor:
-    return F.adaptive_avg_pool2d(images.float(), (min(32, images.shape[2]), min(32, images.shape[3]))).flatten(1)
-
-
 def _components(features: Tensor) -> Tensor:
     features -= features.mean(0)
     return features @ principal_axes(features[sample_rows(*features.shape)], MOST_COMPONENTS)
@@ -169,7 +164,7 @@ def fit_network(
     own_backbone = isinstance(inputs, ImageInputs) and encoder is not None
 
     # The teachers hold several numbers for each row and class, and each row's columns.
-    width = inputs.columns.width if isinstance(inputs, TableInputs) else min(math.prod(inputs.shape), 3072)
+    width = inputs.columns.width if isinstance(inputs, TableInputs) else 1000
     chosen, taught = _choose_rows(codes, effort.most_rows * 1000 // max(1000, 25 * classes, width), rng)
     labeled = np.flatnonzero(codes >= 0)
     labeled_x = torch.cat([*inputs.blocks(take(rows, labeled), torch.float32)])
@@ -184,7 +179,7 @@ def fit_network(
         if isinstance(inputs, TableInputs):
             features = scaled
         else:
-            features = _in_blocks(network.eval().encode if own_backbone else _small_pixels, x, device)
+            features = _in_blocks(network.eval().encode if own_backbone else edge_features, x, device)
         z = x if isinstance(network, Network) else _components(features.clone())
         return teach(z.numpy(), features.numpy(), codes[chosen[:taught]], seed, real=len(chosen))
 

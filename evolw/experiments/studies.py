@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SCHEDULES', 'CELL', 'SEEDS', 'TUNING_SEED', 'CONSTANTS', 'CHOICES', 'FUTURE_WORK', 'EXACT', 'STUDIES', 'published',
            'table_runs', 'figure_runs', 'quick', 'choice_runs', 'tuning_runs', 'claim_runs', 'future_runs',
-           'headline_runs', 'reported_runs', 'select', 'errors_by_seed', 'beside_published']
+           'headline_runs', 'reported_runs', 'select', 'errors_by_seed', 'summary', 'beside_published']
 
 # %% ../../nbs/api/experiments/03_studies.ipynb #beaffe9a
 from collections.abc import Callable
@@ -158,6 +158,13 @@ def select(table: pd.DataFrame, grid: Grid) -> pd.DataFrame:
 def errors_by_seed(table: pd.DataFrame, column: str = "test_error", **settings: Any) -> pd.Series:
     "One value for each of `SEEDS`, NaN where that run is missing. Subtract two of these to pair by seed."
     return select(table, settings | {"seed": SEEDS}).set_index("seed")[column].reindex(SEEDS)
+
+
+def summary(values: pd.Series) -> str:
+    "Mean ± standard deviation, with the count if some are missing."
+    if (count := values.count()) < 2:
+        return f"{values.mean():.2f} (one run)" if count else "not run"
+    return f"{values.mean():.2f} ± {values.std():.2f}" + (f" ({count} runs)" if count < len(values) else "")
 
 
 def beside_published(table: pd.DataFrame) -> pd.DataFrame:
