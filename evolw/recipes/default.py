@@ -73,9 +73,7 @@ def _radius(lesson: Lesson) -> float:
 
 def default_recipe(setup: Setup) -> list[Task]:
     "Teachers fading and consistency rising, as far as the classes form clusters."
-    soft, augmentation = setup.soft, setup.augmentation
-    # Augmentation keeps an image in its class whether or not the pixels form clusters.
-    clusters = 1.0 if augmentation else setup.lesson.clusters
+    soft, clusters, augmentation = setup.soft, setup.lesson.clusters, setup.augmentation
     disturb = augmentation or Adversarial(_radius(setup.lesson))
     fade, fall = Exponential(350 / STEPS_PER_EPOCH), Linear(0.4 * setup.epochs)
 
