@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
@@ -81,6 +82,9 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         codes, names = labels.codes, getattr(rows, "columns", [None])
         if len(codes) != len(rows):
             raise ValueError(f"X has {len(rows)} rows but y has {len(codes)}")
+        target = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else None
+        if target and target in names and y.equals(rows[target]):
+            raise ValueError(f"X still holds the target column {target!r}; drop it")
         if not 2 <= (count := len(labels.classes)) <= MOST_CLASSES:
             found = f"1 class, {labels.classes.tolist()[0]!r}" if count == 1 else f"{count:,}"
             raise ValueError(f"the labels must hold from 2 to {MOST_CLASSES} classes, got {found}")
@@ -112,7 +116,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
             factors = 1 / fit.shares.clip(1e-6) if class_weights is None else class_weights.clip(1e-30)
             fit.network[-1].bias.data += torch.from_numpy(np.log(factors)).float()
         named = all(isinstance(name, str) for name in names)
-        self.target_name_ = y.name if isinstance(getattr(y, "name", None), str) else None
+        self.target_name_ = target
         return self._adopt(fit, labels.classes, labels.marker, features, list(names) if named else None)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -130,13 +134,19 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         "Accuracy on the rows that have a label."
-        predicted, y = self.predict(X), _on_cpu(y)
+        predicted, y = self.predict_proba(X).argmax(1), _on_cpu(y)
         labeled = ~unlabeled_mask(y, self.unlabeled_marker_)
         if len(labeled) != len(predicted) or not labeled.any():
             raise ValueError(
                 f"y needs {len(predicted)} values and a label, got {len(labeled)} with {labeled.sum()} labels"
             )
-        right = np.asarray(y, dtype=object).ravel()[labeled] == predicted[labeled].astype(object)
+        given = read_labels(y, self.unlabeled_marker_)
+        if (given.classes.dtype.kind == "U") != (self.classes_.dtype.kind == "U") and self.classes_.dtype != object:
+            raise ValueError(
+                f"y holds {given.classes.tolist()[0]!r}, but classes are like {self.classes_.tolist()[0]!r}"
+            )
+        positions = pd.Index(self.classes_, dtype=object).get_indexer(pd.Index(given.classes, dtype=object))
+        right = positions[given.codes[labeled]] == predicted[labeled]
         return float(np.average(right, weights=None if sample_weight is None else np.asarray(sample_weight)[labeled]))
 
     def save(self, path: str | Path) -> None:
@@ -153,7 +163,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
                 parameters[name] = list(given.items())
         estimator = {
             "parameters": parameters,
-            "classes": self.classes_.tolist(),
+            "classes": (self.classes_.astype(str) if self.classes_.dtype.kind in "MS" else self.classes_).tolist(),
             "dtype": self.classes_.dtype.str,
             "marker": self.unlabeled_marker_,
             "target": self.target_name_,

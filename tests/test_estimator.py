@@ -1,5 +1,4 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch import nn
 
-from evolw import EvolwClassifier, LabeledKFold, load
+from evolw import EvolwClassifier, LabeledKFold, did_unlabeled_help, load, suggest
 from evolw.schedules import Linear
 from evolw.tasks.supervised import Supervised
 
 X, TRUTH = make_blobs(300, n_features=4, centers=3, cluster_std=1.0, random_state=2)
 Y = np.where(np.arange(300) < 30, TRUTH, -1)
-SAVED = Path(__file__).parent / "saved"
 
 
 def quick(**parameters):
@@ -119,6 +117,49 @@ def test_a_mixed_frame_is_matched_by_name(tmp_path):
     for copy in load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted)):
         np.testing.assert_array_equal(copy.predict_proba(table), expected)
         assert copy.get_params() == fitted.get_params() and copy.classes_.dtype == fitted.classes_.dtype
+
+
+def test_measurements_are_not_taken_for_ids():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"air_quality_index": rng.integers(400, size=60), "year": range(1960, 2020), "row_id": range(60)}
+    )
+    kinds = quick().fit(table, table["air_quality_index"] > 200).inputs_.columns.describe()["kind"]
+    assert kinds.tolist() == ["number", "number", "ignored"]
+
+
+def test_a_target_left_in_the_table_is_refused():
+    table = pd.DataFrame(X).add_prefix("x").assign(kind=np.where(Y < 0, np.nan, Y))
+    with pytest.raises(ValueError, match="target column 'kind'"):
+        quick().fit(table, table["kind"])
+
+
+def test_yes_and_no_may_be_shortened_at_prediction():
+    table = pd.DataFrame({"member": ["Yes", "No"] * 20})
+    assert quick().fit(table, [1, 0] * 20).predict(pd.DataFrame({"member": ["Y", "n"]})).tolist() == [1, 0]
+
+
+def test_names_stay_out_of_the_file_when_rows_repeat(tmp_path):
+    table = pd.DataFrame({"name": [f"person {row}" for row in range(15)], "x": X[:15, 0]}).iloc[[*range(15)] * 2]
+    quick().fit(table, [*TRUTH[:15]] * 2).save(tmp_path / "model")
+    assert b"person" not in (tmp_path / "model").read_bytes()
+
+
+def test_dates_as_labels_are_scored_and_saved(tmp_path, model):
+    y = pd.Series(pd.to_datetime(["2024-01-01", "2024-06-01", "2025-01-01"]).as_unit("ns")[TRUTH]).where(Y >= 0)
+    quick().fit(X, y).save(tmp_path / "model")
+    assert load(tmp_path / "model").score(X, y) == 1
+    with pytest.raises(ValueError, match="y holds '"):
+        model.score(X, TRUTH.astype(str))
+
+
+def test_suggestions_differ_when_rows_repeat(model):
+    assert len({row % 30 for row in suggest(model, np.tile(X[:30], (200, 1)), n=20)}) == 20
+
+
+def test_comparison_when_the_labeled_rows_alone_show_no_category():
+    table = pd.DataFrame({"site": list("abcdefghij") * 20})
+    assert did_unlabeled_help(quick(), table, [0, 1] * 5 + [None] * 190, folds=2).verdict == "cannot tell"
 
 
 def test_grid_search_over_a_pipeline():

@@ -55,12 +55,13 @@ def fit(
     check_choice("--effort", effort, ["normal", "high"])
     check_integer("--seed", seed, high=2**32 - 1)
     check_integer("--side", side := (96 if backbone else 32) if side is None else side, low=4, high=512)
-    from evolw.cli.sources import describe, training_rows
+    from evolw.cli.sources import check_target, describe, training_rows
     from evolw.data.labels import read_labels
     from evolw.estimator import EvolwClassifier
 
     X, y = training_rows(data, target, unlabeled, side)
     labels = read_labels(y, marker)
+    check_target(labels)
     facts = describe(X, labels)
     if "-1" in labels.classes:
         facts.append("-1 is taken as a class; if it means unlabeled, add --marker=-1")

@@ -100,6 +100,8 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 def _labels(cells: pd.Series) -> pd.Series:
     indices, values = distinct(cells)
     texts = ["" if pd.isna(value) is True else " ".join(cell_text(value).split()) for value in values]
+    whole = {f"{text}.0": text for text in texts if text.lstrip("-").isdecimal()}  # pandas saves 1.0, people type 1
+    texts = [whole.get(text, text) for text in texts]
     counts: Counter[str] = Counter()
     for text, count in zip(texts, np.bincount(indices).tolist(), strict=False):
         counts[text] += count

@@ -164,9 +164,9 @@ def parse_date(value: object, notation: Notation) -> float | None:
 
 
 def parse_boolean(value: object, notation: Notation) -> float | None:
-    "True or false, yes or no, 1 or 0."
+    "True or false, yes or no, their initials, 1 or 0."
     text = category(value)
-    return {"": math.nan, "1": 1.0, "0": 0.0}.get(text, _TRUTH.get(text))
+    return {"": math.nan, **dict.fromkeys("1yt", 1.0), **dict.fromkeys("0nf", 0.0)}.get(text, _TRUTH.get(text))
 
 
 PARSERS: dict[str, Callable[[object, Notation], float | None]] = {
@@ -235,7 +235,7 @@ def to_floats(column: pd.Series, kind: str, notation: Notation) -> np.ndarray:
         parsed = [PARSERS[kind](value, notation) for value in values]
     except ValueError as error:
         raise ValueError(f"in column {column.name!r}, {error}") from None
-    if None in parsed and kind != "boolean":  # to a boolean, any other word is just an unseen category
+    if None in parsed:
         stray = values[parsed.index(None)]
         warnings.warn(f"column {column.name!r} holds {stray!r}, which is no {kind}; it counts as missing", stacklevel=2)
     return np.array(parsed, dtype=np.float64)[indices]
