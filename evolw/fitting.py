@@ -42,9 +42,10 @@ class Effort:
     most_rows: int  # beyond this, the unlabeled rows are sampled
 
 
+# Many more passes do harm: left to its own predictions for long, the network drifts.
 EFFORTS = {
     "normal": Effort(hidden=(512, 256), passes=30, image_passes=10, fewest_steps=400, most_rows=250_000),
-    "high": Effort(hidden=(1024, 512), passes=90, image_passes=40, fewest_steps=1600, most_rows=1_000_000),
+    "high": Effort(hidden=(1024, 512), passes=40, image_passes=20, fewest_steps=800, most_rows=1_000_000),
 }
 _MOST_TEACHER_LABELS = 5000
 _FEWEST_ROWS = 2000

@@ -39,7 +39,9 @@ def plot_history(history: History) -> Figure:
         losses.plot(history.losses[name])
     weights.set(xlabel="epoch", title="Task weights")
     losses.set(xlabel="epoch", title="Unweighted losses")
-    losses.set_yscale("symlog", linthresh=0.01)
+    low, high = losses.dataLim.intervaly
+    if high > 30 * low > 0:
+        losses.set_yscale("log")
     weights.legend()
     return figure
 
