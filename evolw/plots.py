@@ -7,8 +7,8 @@ __all__ = ['save_figure', 'plot_history', 'plot_schedules', 'plot_errors', 'talk
 
 # %% ../nbs/api/20_plots.ipynb #fcdd3d3f
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,9 +16,6 @@ from .files import replacing
 from .history import History
 from .recipes.paper import named_schedule
 from .schedules import weight_at
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # %% ../nbs/api/20_plots.ipynb #642fe5ba
 _SCHEDULE_COLORS = {"stairs100": "C0", "lin100": "C1", "lin": "C2", "exp40": "C3"}
@@ -60,12 +57,12 @@ def plot_schedules(epochs: int = 5000) -> Figure:
     return figure
 
 # %% ../nbs/api/20_plots.ipynb #5e33bab3
-def _line(axes: Axes, cells: "pd.DataFrame", column: str, style: str, color: str, label: str) -> None:
+def _line(axes: Axes, cells: pd.DataFrame, column: str, style: str, color: str, label: str) -> None:
     known = cells.dropna(subset=column).drop_duplicates("unlabeled")
     axes.plot(known["unlabeled"], known[column], style, color=color, label=label, markersize=4)
 
 
-def plot_errors(cells: "pd.DataFrame", title: str) -> Figure:
+def plot_errors(cells: pd.DataFrame, title: str) -> Figure:
     "Test error against u, the paper's beside ours, for some rows of `beside_published`."
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
@@ -89,7 +86,7 @@ def plot_errors(cells: "pd.DataFrame", title: str) -> Figure:
     return figure
 
 
-def talk_figures(cells: "pd.DataFrame", note: str = "") -> dict[str, Figure]:
+def talk_figures(cells: pd.DataFrame, note: str = "") -> dict[str, Figure]:
     "The talk's three plots, by file name, from `beside_published`."
     plots = {
         "k1-l100": ("depth == 1 and labeled == 100", "One hidden layer, 100 labels"),
