@@ -231,7 +231,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
         return tags
 
-
+# %% ../nbs/api/12_estimator.ipynb #762a8907
 def load(
     path: str | Path,
     encoder: nn.Module | None = None,  # if the model was trained with your own, a module of the same shape

@@ -6,6 +6,7 @@
 __all__ = ['save_figure', 'plot_history', 'plot_schedules', 'plot_errors', 'talk_figures']
 
 # %% ../nbs/api/20_plots.ipynb #fcdd3d3f
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
@@ -31,9 +32,9 @@ def plot_history(history: History) -> Figure:
     "Each task's weight and unweighted loss, epoch by epoch."
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     weights, losses = figure.subplots(1, 2)
-    for name in history.weights:
-        weights.plot(history.weights[name], label=name)
-        losses.plot(history.losses[name])
+    for name, style in zip(history.weights, cycle(["-", "-", "--", ":"])):  # tasks may share a schedule
+        weights.plot(history.weights[name], style, label=name)
+        losses.plot(history.losses[name], style)
     weights.set(xlabel="epoch", title="Task weights")
     losses.set(xlabel="epoch", title="Unweighted losses")
     low, high = losses.dataLim.intervaly
