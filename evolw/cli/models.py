@@ -72,8 +72,9 @@ def fit(
     model.fit(X, y).save(out)
     print(f"Saved the model to {out}", file=sys.stderr)
     if report:
-        from evolw.advice import did_unlabeled_help, testable_rows
+        from evolw.advice import did_unlabeled_help
         from evolw.report import report_page
+        from evolw.teachers.lesson import testable_rows
 
         folds = min(5, len(testable_rows(labels.codes)))
         comparison = did_unlabeled_help(model, X, y, folds=folds) if folds > 1 else None

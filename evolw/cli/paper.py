@@ -111,7 +111,7 @@ def figures(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    "Draw the talk's three plots and the schedules, ours beside the published values. About an hour on two cores."
+    "Draw the talk's three plots and the schedules, ours beside the published values. A long run."
     from evolw.plots import plot_schedules, save_figure, talk_figures
 
     results, cells = _paper_cells("figures", 20 * quick, out, store, jobs, scheduler)

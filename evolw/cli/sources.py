@@ -40,9 +40,7 @@ def training_rows(data: Path, target: str | None, more: Path | None, side: int) 
         rows = read_table(data, target)
         labels = rows.pop(target).tolist()
         if more:
-            extra, attributes = read_table(more, columns=Columns.learn(rows)), rows.attrs
-            rows = pd.concat([rows[extra.columns], extra], ignore_index=True)
-            rows.attrs = attributes
+            rows = stack(rows, read_table(more, columns=Columns.learn(rows)))
     return rows, pd.Series(labels + [None] * (len(rows) - len(labels)), dtype=object, name=target)
 
 
@@ -80,7 +78,7 @@ def describe(rows: Rows, labels: Labels) -> list[str]:
 def _listed(items: list[str], most: int = 30) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
-
+# %% ../../nbs/api/cli/01_sources.ipynb #0e7df386
 def chunks(data: Path, inputs: TableInputs | ImageInputs) -> Iterator[tuple[pd.DataFrame, Rows]]:
     "Parts of bounded size, each as the cells to show and as the rows for the model."
     if isinstance(inputs, TableInputs):

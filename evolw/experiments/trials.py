@@ -78,10 +78,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "labels only": {"recipe": "labels"},
     "paper's recipe": {"recipe": "paper"},
     "plus reconstruction": {"recipe": _with_reconstruction},
-    **{
-        f"no {name}": {"weights": {name: 0}}
-        for name in ["teaching", "consistency", "shares", "supervised", "reconstruction"]
-    },
+    **{f"no {name}": {"weights": {name: 0}} for name in ["teaching", "consistency", "shares", "supervised"]},
     **{f"constant {pair}": _constant(*pair) for pair in [(1, 0), (1, 1), (0.1, 1), (0.01, 1)]},
 }
 
