@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.cluster import KMeans
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 from tqdm import tqdm
@@ -150,6 +149,8 @@ def suggest(
     order, distinct = by_doubt(doubts[positions])
     if distinct <= n:
         return positions[order[:n]]
+    from sklearn.cluster import KMeans  # slow to import, and predictions do not need it
+
     candidates = positions[order[: min(distinct, CANDIDATES * n)]]
     points = np.asarray(model.transform(take(rows, candidates)))
     clusters = KMeans(n, n_init=1, random_state=0).fit(points, sample_weight=doubts[candidates] + 1e-9)

@@ -54,6 +54,7 @@ website:
           - api/data/01_labels.ipynb
           - api/data/02_values.ipynb
           - api/data/03_columns.ipynb
+          - api/data/04_delimited.ipynb
           - api/data/04_cells.ipynb
           - api/data/05_tables.ipynb
           - api/data/06_images.ipynb

@@ -16,8 +16,8 @@ LAYERS = [
     "recipes",
     "data",
     "fitting modelfile estimator advice",
-    "experiments",
     "plots report",
+    "experiments",
     "cli",
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer.split()}

@@ -1,12 +1,19 @@
+import csv
 import gzip
+import io
+import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from evolw.data import cells, tables
+from evolw.cli.sources import write_rows
+from evolw.data import cells, delimited, tables
 from evolw.data.columns import Columns
 from evolw.data.tables import read_chunks, read_table
 
@@ -139,3 +146,40 @@ def test_limits(save, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 3)
     with pytest.raises(ValueError, match=r"over the limit of.* 3\b"):
         read_table(save(CLEAN))
+
+
+CELLS = st.sampled_from(
+    ["a", "b", "1", "", " ", " 1", "é ", "---", '"a"', '"b"', '"1,2"', '" 1"', '""', '"x""y"', ' "1"']
+)
+ODD_CELLS = st.sampled_from(['"', '"1', '1"', '"1"2', '"1\n2"', "\ufeff1", "\t", "1,2", "\r"])
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.lists(st.one_of(CELLS, CELLS, CELLS, ODD_CELLS), min_size=2, max_size=2), max_size=4),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(1, 3),
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_splitting_in_bulk_changes_nothing(tmp_path_factory, rows, separator, newline, size):
+    path = tmp_path_factory.getbasetemp() / "lines.csv"
+    path.write_bytes(newline.join(map(separator.join, [["a", "b"], *[["0", "0"]] * 9, *rows])).encode())
+
+    def read():
+        try:
+            return [block.to_numpy().tolist() for block in cells.CellFile(path, ["a"]).blocks(size)]
+        except ValueError as error:
+            return str(error)
+
+    in_bulk = read()
+    with mock.patch.object(delimited, "_split_in_bulk", return_value=None):
+        assert in_bulk == read()
+
+
+@given(st.lists(st.text('ab1.-+=@,"\r\n é', max_size=4), min_size=1, max_size=5))
+def test_written_cells_read_back_and_are_never_formulas(texts):
+    write_rows(pd.DataFrame({"cell": texts}), {"row": np.arange(len(texts))}, file := io.StringIO(), header=False)
+    for text, (cell, _) in zip(texts, csv.reader(io.StringIO(file.getvalue(), newline="")), strict=True):
+        is_formula = text.lstrip().startswith(tuple("=+-@")) and not re.fullmatch(r"\s*[-+][\d\s.,]*", text)
+        assert cell == "'" * is_formula + text

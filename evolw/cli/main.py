@@ -6,6 +6,7 @@
 __all__ = ['app', 'main']
 
 # %% ../../nbs/api/cli/09_main.ipynb #095a0dd4
+import gc
 import io
 import sys
 import warnings
@@ -31,9 +32,12 @@ def main() -> None:
     "Run a command. A user's mistake ends in its message and exit status 1, with no traceback."
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's, so that no cell is lost
+    gc.set_threshold(50_000)  # by default, a fifth of start-up goes on searching fresh imports for garbage
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: print(f"Note: {message}", file=sys.stderr)
             app(prog_name="evolw")
     except (ValueError, OSError, ArithmeticError) as error:
         sys.exit(f"evolw: {error}")
+    finally:
+        gc.freeze()  # spares one more search at exit

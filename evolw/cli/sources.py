@@ -13,6 +13,8 @@ from typing import TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..advice import by_doubt, doubt
 from ..data.columns import Columns, locate, unique_names
@@ -123,20 +125,27 @@ _FORMULA = r"^\s*[=+\-@]"
 _HARMLESS = r"^\s*[-+]?[\d\s.,%]*([eE][-+]?\d+)?\s*$"
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind not in "OU":
-        return cells
+def _csv_cells(cells: pd.Series) -> pa.Array:
+    "Each cell as it stands in the file."
     if cells.dtype == object:
         cells = cells.map(lambda cell: cell.hex() if isinstance(cell, bytes) else cell)
-    text = cells.astype("string[pyarrow]")
-    risky = text.str.match(_FORMULA).fillna(False)
-    return text.mask(risky & ~text.str.match(_HARMLESS).fillna(True), "'" + text) if risky.any() else cells
+    text = pa.array(cells if cells.dtype == pd.ArrowDtype(pa.string()) else cells.astype("string[pyarrow]"))
+    text = text.cast(pa.string()).fill_null("")
+    if set(pc.ascii_rtrim(text, "0123456789.").unique().to_pylist()) <= {"", "-"}:  # plain numbers
+        return text
+    if cells.dtype.kind in "OU":
+        risky = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS))
+        text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, r'[",\r\n]'), quoted, text)
 
 
 def write_rows(cells: pd.DataFrame, added: dict[str, np.ndarray], file: TextIO, header: bool) -> None:
     "Write `cells` and then the `added` columns as CSV. An input column with an added one's name gets a number."
-    names = unique_names([*added, *cells.columns])[len(added) :]
-    table = cells.set_axis(names, axis=1).assign(**added)
-    safe = pd.DataFrame({name: _as_text(column) for name, column in table.items()})
-    safe.columns = _as_text(table.columns.to_series())
-    safe.to_csv(file, index=False, header=header, lineterminator="\n")
+    if header:
+        names = unique_names([*added, *cells.columns])[len(added) :]
+        file.write(",".join(_csv_cells(pd.Series([*names, *added])).to_pylist()) + "\n")
+    # Arrow's own writer would quote every cell of text, and pandas' takes ten times as long.
+    columns = [*(column for _, column in cells.items()), *map(pd.Series, added.values())]
+    lines = pc.binary_join_element_wise(*map(_csv_cells, columns), ",")
+    file.write("\n".join([*lines.to_pylist(), ""]))

@@ -6,9 +6,7 @@
 __all__ = ['MOST_COLUMNS', 'MOST_WORKBOOK_BYTES', 'cell_text', 'CellFile']
 
 # %% ../../nbs/api/data/04_cells.ipynb #6aa83d41
-import csv
 import gzip
-import math
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,14 +15,13 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
-import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from .columns import unique_names
+from .delimited import RULES, DelimitedFile
 from .values import fold
 
 # %% ../../nbs/api/data/04_cells.ipynb #c67bcc00
@@ -48,7 +45,7 @@ def _find_header(rows: Iterable[list[str]], wanted: set[str]) -> tuple[int, int,
 
 def _is_empty(row: list[str]) -> bool:
     "Whether a row is blank, or a rule of dashes."
-    return not any(cell.strip() and not cell.lstrip().startswith(("---", "===")) for cell in row)
+    return not any(cell.strip() and not cell.lstrip().startswith(RULES) for cell in row)
 
 
 def cell_text(value: object) -> str:
@@ -61,9 +58,7 @@ def cell_text(value: object) -> str:
 MOST_COLUMNS = 20_000
 MOST_WORKBOOK_BYTES = 200 * 10**6  # a workbook cannot be read in parts
 _BLOCK_CELLS = 10**6
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_TEXT = pd.ArrowDtype(pa.string())
 
 
 class CellFile:
@@ -75,11 +70,12 @@ class CellFile:
         wanted: Sequence[str] = (),  # names of columns, by which to recognise the header and the sheet
     ):
         self.path, self.separator = Path(path), ""  # only text files have a separator
+        self._text: DelimitedFile | None = None
         self._sheet: list[list[str]] = []
         size, suffix = self.path.stat().st_size, self.path.suffix.lower()
         if not self.path.is_file():
             raise ValueError(f"{path} is not a file; save the table as CSV, Excel or Parquet")
-        self._is_parquet, self._open = suffix in (".parquet", ".pq"), gzip.open if suffix == ".gz" else open
+        self._is_parquet = suffix in (".parquet", ".pq")
         if suffix in _WORKBOOKS and size > MOST_WORKBOOK_BYTES:
             raise ValueError(f"{path} has {size:,} bytes, over a workbook's limit of {MOST_WORKBOOK_BYTES:,}; use CSV")
         with self._reading():
@@ -88,8 +84,9 @@ class CellFile:
             elif suffix in _WORKBOOKS:
                 header = self._choose_sheet(set(map(fold, wanted)))
             else:
-                self._sniff()
-                _, self._header_index, header = _find_header(self._rows(), set(map(fold, wanted)))
+                self._text = DelimitedFile(self.path)
+                self.separator = self._text.separator
+                _, self._header_index, header = _find_header(self._text.rows(), set(map(fold, wanted)))
         if not header:
             raise ValueError(f"{path} is empty")
         if len(header) > MOST_COLUMNS:
@@ -117,67 +114,44 @@ class CellFile:
                     break
         return header
 
-    def _sniff(self) -> None:
-        with self._open(self.path, "rb") as file:
-            # Only these lines tell encodings apart, and the first of them may come late in a large file.
-            sample = b"".join(islice((line for line in file if not line.isascii() or b"\0" in line), 500))
-        sample += b"\n" * (len(sample) % 2)  # whole characters, should it be UTF-16
-        # Mojibake can outscore the true text, so the order of `_ENCODINGS` decides among those that fit.
-        matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if match is None or "\0" in str(match):
-            raise ValueError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
-        self._encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-        if self._encoding == "cp1252":
-            warnings.warn(f"{self.path} is read as Windows-1252; if letters look wrong, save it as UTF-8", stacklevel=3)
-        with self._open(self.path, "rt", encoding=self._encoding) as text:
-            top = text.read(20_000) + text.readline(10**6)
-        dialect = clevercsv.Sniffer().sniff(top, delimiters=[",", ";", "\t", "|"]) if top.strip() else None
-        self.separator = (dialect and dialect.delimiter) or ","
+    def blocks(self, rows: int | None = None) -> Iterator[pd.DataFrame]:
+        "The rows under the header, without the empty ones, up to `rows` at a time; by default about a million cells."
+        rows = rows or min(_BLOCK_CELLS // len(self.names), 50_000)
+        with self._reading():
+            yield from self._parquet_blocks(rows) if self._is_parquet else self._text_blocks(rows)
 
-    def _rows(self) -> Iterator[list[str]]:
-        if not self.separator:
-            yield from self._sheet
-            return
-        with self._open(self.path, "rt", encoding=self._encoding, newline="") as text:
-            # Strict, or a quote left open would swallow the rows below it.
-            reader, line = csv.reader(text, delimiter=self.separator, skipinitialspace=True, strict=True), 0
-            try:
-                for row in reader:
-                    line = reader.line_num
-                    yield row
-            except csv.Error as error:
-                raise ValueError(f"{self.path}, line {line + 1}: a quotation mark is out of place ({error})") from None
+    def _parquet_blocks(self, rows: int) -> Iterator[pd.DataFrame]:
+        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=2**16) as file:
+            for batch in file.iter_batches(rows):
+                block = batch.to_pandas(ignore_metadata=True, types_mapper=_keep_integers)
+                yield block.set_axis(self.names, axis=1).drop(columns="__index_level_0__", errors="ignore")
 
-    def _records(self) -> Iterator[list[str]]:
-        width, warned = len(self.names), False
-        for number, row in islice(enumerate(self._rows(), 1), self._header_index + 1, None):
+    def _text_blocks(self, rows: int) -> Iterator[pd.DataFrame]:
+        done, self._warned = self._header_index + 1, False
+        sheet_parts = (self._sheet[start : start + rows] for start in range(done, len(self._sheet), rows))
+        for part in self._text.parts(self._header_index, rows) if self._text else sheet_parts:
+            if isinstance(part, pa.Table):
+                columns = part.columns
+            else:
+                columns = [pa.array(cells, pa.string()) for cells in zip(*self._records(part, done), strict=True)]
+            done += len(part)
+            if columns:
+                yield pa.table(columns, self.names).to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
+
+    def _records(self, rows: list[list[str]], before: int) -> Iterator[list[str]]:
+        width = len(self.names)
+        for number, row in enumerate(rows, before + 1):
             if _is_empty(row) or (row == self._header and any(map(str.isalpha, "".join(row)))):
                 continue  # files joined end to end repeat their header
             if len(row) != width:
                 problem = f"{self.path}, row {number}: {len(row)} cells under a header of {width}"
                 if extra := "".join(row[width:]).strip():
                     raise ValueError(f"{problem}, ending in {extra[:40]!r}; quote cells that hold {self.separator!r}")
-                if not warned and "".join(self._header[len(row) :]).strip():
-                    warned = True
+                if not self._warned and "".join(self._header[len(row) :]).strip():
+                    self._warned = True
                     warnings.warn(f"{problem}; in such short rows the last cells count as blank", stacklevel=2)
                 row = row[:width] + [""] * (width - len(row))
             yield row
-
-    def blocks(self, rows: int | None = None) -> Iterator[pd.DataFrame]:
-        "The rows under the header, without the empty ones, `rows` at a time; by default about a million cells."
-        rows = rows or min(_BLOCK_CELLS // len(self.names), 50_000)
-        with self._reading():
-            if self._is_parquet:
-                with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=2**16) as file:
-                    for batch in file.iter_batches(rows):
-                        block = batch.to_pandas(ignore_metadata=True, types_mapper=_keep_integers)
-                        yield block.set_axis(self.names, axis=1).drop(columns="__index_level_0__", errors="ignore")
-                return
-            records = self._records()
-            while chunk := list(islice(records, rows)):
-                columns = (pd.array(pa.array(cells, pa.string()), _TEXT) for cells in zip(*chunk, strict=True))
-                yield pd.DataFrame(dict(zip(self.names, columns, strict=True)))
 
 
 def _keep_integers(kind: pa.DataType) -> pd.ArrowDtype | None:

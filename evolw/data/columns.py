@@ -141,7 +141,7 @@ def _learn_levels(name: str, cells: pd.Series) -> Column:
 
 def _learn_column(name: str, cells: pd.Series, notation: Notation, ignore_running: bool) -> Column:
     if cells.dtype.kind in "OU":
-        notation = notation.given(find_clues(distinct(cells)[1]))
+        notation = notation.given(find_clues(cells))
     kind = "number" if cells.dtype.kind == "c" else find_kind(cells, notation)
     if kind == "category":
         return _learn_levels(name, cells)
@@ -158,7 +158,7 @@ def _learn_column(name: str, cells: pd.Series, notation: Notation, ignore_runnin
         return Column(name, "ignored", _RUNNING)
     sample = numbers if len(numbers) <= _MEDIAN_ROWS else np.random.default_rng(0).choice(numbers, _MEDIAN_ROWS)
     low, high = (len(sample) - 1) // 2, len(sample) // 2
-    median = float((np.partition(sample, [low, high])[[low, high]] / 2).sum())  # halved first, so as not to overflow
+    median = float((np.sort(sample)[[low, high]] / 2).sum())  # halved first, so as not to overflow
     column = Column(name, kind, median=median, flagged=flagged, notation=notation)
     if kind == "date":
         periods = [period for period in (1.0, 7.0, 365.2425) if span >= 2 * period and np.ptp(numbers % period) > 1e-6]

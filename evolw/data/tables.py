@@ -8,7 +8,7 @@ __all__ = ['MOST_ROWS', 'MOST_CELLS', 'MOST_BYTES', 'read_chunks', 'read_table']
 # %% ../../nbs/api/data/05_tables.ipynb #73da5225
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -25,17 +25,19 @@ def _in_doubt(clues: set[str]) -> bool:
     return bool(numbers or dates)
 
 
-def _notations(file: CellFile, known: dict[str, Column]) -> dict[str, Notation]:
+def _notations(file: CellFile, blocks: Iterable[pd.DataFrame], known: dict[str, Column]) -> dict[str, Notation]:
     clues: dict[str, set[str]] = {name: set() for name in file.names}
     shared: set[str] = set()
     pending = file.names
     with warnings.catch_warnings(action="ignore"):  # they come again when the rows are converted
-        for block in file.blocks():
+        for block in blocks:
             for name in pending:
-                if name in block and block[name].dtype.kind in "OU":
-                    values = distinct(block[name])[1]
-                    clues[name] |= find_clues(values)
-                    if clues[name] - shared and find_kind(pd.Series(values[:200]), Notation()) != "category":
+                if name in block and (cells := block[name]).dtype.kind in "OU":
+                    clues[name] |= find_clues(cells)
+                    if (
+                        clues[name] - shared
+                        and find_kind(pd.Series(distinct(cells)[1][:200]), Notation()) != "category"
+                    ):
                         shared |= clues[name]
             if not (pending := [name for name in pending if _in_doubt(clues[name])]):
                 break
@@ -82,7 +84,7 @@ def read_chunks(
     "Each chunk twice: all its cells as typed, and the columns that `columns.encode` needs. The index counts rows."
     file = CellFile(path, [column.name for column in columns.columns])
     used = _match(file, columns.used)
-    notations, count = _notations(file, used), 0
+    notations, count = _notations(file, file.blocks(), used), 0
     for cells in file.blocks(rows):
         cells.index = pd.RangeIndex(count, count := count + len(cells))
         typed = {column.name: _typed(cells[name], column.kind, notations[name]) for name, column in used.items()}
@@ -116,7 +118,7 @@ def _labels(cells: pd.Series) -> pd.Series:
     return pd.Series(np.array(labels, dtype=object)[indices], index=cells.index, dtype=object)
 
 
-def _all_cells(file: CellFile) -> pd.DataFrame:
+def _all_blocks(file: CellFile) -> list[pd.DataFrame]:
     blocks, rows = [], 0
     for block in file.blocks():
         blocks.append(block)
@@ -126,7 +128,7 @@ def _all_cells(file: CellFile) -> pd.DataFrame:
             raise ValueError(f"{file.path} is over the limit of {limit}; fit on a sample")
     if not rows:
         raise ValueError(f"{file.path} has no rows under its header")
-    return pd.concat(blocks, ignore_index=True)
+    return blocks
 
 
 def _without_total(cells: pd.DataFrame, target: str | None) -> pd.DataFrame:
@@ -154,17 +156,20 @@ def read_table(
             raise ValueError(f"{path} has two columns named {source!r}; rename the one that is not the target")
     # A column that was ignored among a few rows may be of use once these are added, so it is read too.
     known = _match(file, [column for column in earlier if column.kind != "ignored" or fold(column.name) in present])
-    cells, notations = _without_total(_all_cells(file), source), _notations(file, known)
+    notations = _notations(file, blocks := _all_blocks(file), known)
+    cells = dict(_without_total(pd.concat(blocks, ignore_index=True), source).items())
+    count = len(next(iter(cells.values())))
+    del blocks  # they share their text with `cells`, which frees it a column at a time
     typed, read_as = {}, set()
-    for name in list(known) or [name for name in cells.columns if name != source]:
-        values, notation = cells.pop(name), notations[name]  # popped, so that its text is freed at once
+    for name in list(known) or [name for name in cells if name != source]:
+        values, notation = cells.pop(name), notations[name]
         column = known.get(name, Column(name, "ignored"))
         kind = find_kind(values, notation) if column.kind == "ignored" else column.kind
         if not (name.startswith("Unnamed: ") and kind == "category" and (values == "").all()):
             typed[column.name] = _typed(values, kind, notation)
             read_as.add(notation)
     if target is not None:
-        typed[target] = _labels(cells[source]) if source else pd.Series([None] * len(cells), dtype=object)
+        typed[target] = _labels(cells[source]) if source else pd.Series([None] * count, dtype=object)
     frame = pd.DataFrame(typed, copy=False)
     if len(read_as) == 1:  # `Columns.learn` keeps it, for later files too short to show their notation
         frame.attrs["notation"] = asdict(read_as.pop())

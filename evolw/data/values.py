@@ -60,7 +60,7 @@ def distinct(column: pd.Series) -> tuple[np.ndarray, list]:
 
 # %% ../../nbs/api/data/02_values.ipynb #e2151d11
 _CURRENCY = "$€£¥₹"
-_BEFORE, _AFTER = rf"^[-+−( {_CURRENCY}]*", rf"[-) %\xa0{_CURRENCY}]*$"
+_BEFORE, _AFTER = rf"\n[-+−( {_CURRENCY}]*", rf"[-) %\xa0{_CURRENCY}]*$"
 _GROUPED = r"[1-9]\d{0,2}"
 _CLUES = {
     name: re.compile(pattern, re.MULTILINE)
@@ -69,17 +69,31 @@ _CLUES = {
         f"{sign}?": rf"{_BEFORE}{_GROUPED}[{sign}]\d{{3}}{_AFTER}",
         sign: rf"{_BEFORE}(?!{_GROUPED}[{sign}]\d{{3}}{_AFTER})"
         rf"((\d*|{_GROUPED}([{other}' \xa0\u202f]\d{{3}})+)[{sign}]\d+|{_GROUPED}([{other}]\d{{3}}){{2,}}){_AFTER}",
-        "day": r"^ *(1[3-9]|[23]\d)[-/]\d\d?[-/]\d\d",
-        "month": r"^ *\d\d?[-/](1[3-9]|[23]\d)[-/]\d\d",
-        "day?": r"^ *(0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-2])[-/]\d\d",
+        "day": r"\n *(1[3-9]|[23]\d)[-/]\d\d?[-/]\d\d",
+        "month": r"\n *\d\d?[-/](1[3-9]|[23]\d)[-/]\d\d",
+        "day?": r"\n *(0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-2])[-/]\d\d",
     }.items()
 }
 
 
+def _lines(cells: pd.Series) -> str:
+    "The text of the cells, each after a line break."
+    if cells.dtype != pd.ArrowDtype(pa.string()):
+        return "".join(f"\n{value}" for value in distinct(cells)[1] if isinstance(value, str))
+    text = pa.chunked_array(pa.array(cells)).combine_chunks().drop_null()  # joined by Arrow, ten times as fast
+    return "\n" + pc.binary_join(pa.ListArray.from_arrays([0, len(text)], text), "\n")[0].as_py()
+
+
 def find_clues(values: Iterable[object]) -> set[str]:
     "The decimal signs and the orders of day and month that `values` show. A question mark flags a doubtful cell."
-    lines = "\n".join(value for value in values if isinstance(value, str))
-    return {name for name, pattern in _CLUES.items() if pattern.search(lines)}
+    cells = values if isinstance(values, pd.Series) else pd.Series(list(values), dtype=object)
+    lines, wanted = _lines(cells), set(_CLUES)
+    # A search that finds nothing tries every line, so quicker ones rule out what they can.
+    if "," not in lines:
+        wanted -= {",?"} if re.search(r"\.\d{3}\.", lines) else {",?", ","}
+    if not re.search(r"-\d\d?[-/]", lines) and "/" not in lines:
+        wanted -= {"day", "month", "day?"}
+    return {name for name in wanted if _CLUES[name].search(lines)}
 
 
 @dataclass(frozen=True)
@@ -188,7 +202,10 @@ def find_kind(column: pd.Series, notation: Notation) -> str:
         return kind
     present = column.dropna()
     if len(present) > _SAMPLE:
-        present = present.sample(_SAMPLE, random_state=0)
+        present = present.take(np.sort(np.random.default_rng(0).choice(len(present), _SAMPLE, replace=False)))
+    with contextlib.suppress(pa.ArrowException):
+        if not np.isnan(_cast_numbers(present, Notation())).all():
+            return "number"
     indices, values = distinct(present)
     counts = np.bincount(indices, minlength=len(values)) * [fold(value) not in _NO_VALUE for value in values]
     if any(fold(value) in _TRUTH for value in values) and all(

@@ -45,8 +45,10 @@ class Supervised(Task):
             # Torch's losses would broadcast (n, 1) against (n,) and fit the mean.
             if outputs.shape[1:] == (1,) and y.dim() == 1:
                 raise ValueError(f"targets of shape {tuple(y.shape)} do not match one output a row; use y[:, None]")
-        elif self.criterion is F.cross_entropy and (bad := y[(y < 0) | (y >= outputs.shape[1])]).numel():
-            raise ValueError(f"class indices must be from 0 to {outputs.shape[1] - 1}, got {int(bad[0])}")
+        elif self.criterion is F.cross_entropy:
+            for bound in map(int, y.aminmax()):
+                if not 0 <= bound < outputs.shape[1]:
+                    raise ValueError(f"class indices must be from 0 to {outputs.shape[1] - 1}, got {bound}")
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         x = batch.labeled_x

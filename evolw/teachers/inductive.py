@@ -10,12 +10,12 @@ import warnings
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 
 # %% ../../nbs/api/teachers/01_inductive.ipynb #838346f6
 def linear_scores(z: np.ndarray, y: np.ndarray, folds: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     "Logistic regression on centred rows, and the discriminant that four steps of EM on all rows make of it."
+    from sklearn.linear_model import LogisticRegression  # slow to import, and predictions do not need it
+
     variance, width = float(z.var(0).sum()) or 1.0, z.shape[1]
     sample = z[:: max(1, len(z) // 4000)]
     covariance = sample.T @ sample / len(sample) + 0.1 * variance / width * np.eye(width, dtype=z.dtype)
@@ -37,6 +37,8 @@ def linear_scores(z: np.ndarray, y: np.ndarray, folds: list[np.ndarray]) -> tupl
 
 def forest_scores(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     "A random forest, out of bag on the labeled rows."
+    from sklearn.ensemble import RandomForestClassifier
+
     with warnings.catch_warnings(action="ignore"):  # about having few rows for each class
         forest = RandomForestClassifier(100, oob_score=True, random_state=seed).fit(x[: len(y)], y)
     probabilities = forest.predict_proba(x)
