@@ -8,6 +8,9 @@ format:
     format-links: false
     grid:
       body-width: 950px
+      sidebar-width: 230px
+      margin-width: 180px
+    tbl-colwidths: false
     keep-md: true
   commonmark: default
 

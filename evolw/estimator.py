@@ -36,10 +36,6 @@ from .tasks.base import Task
 MOST_CLASSES = 500
 
 
-def _on_cpu(values: Any) -> Any:
-    return values.detach().cpu().numpy() if isinstance(values, Tensor) else values
-
-
 class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     "Learns classes from tables or images in which few rows have a label."
 
@@ -47,9 +43,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         self,
         effort: str = "normal",  # or `high`: a larger network, trained for longer
         *,
-        recipe: str
-        | Recipe
-        | Sequence[Task] = "default",  # `paper`, `labels`, your tasks, or a function that makes them
+        recipe: str | Recipe | Sequence[Task] = "default",  # `paper`, `labels`, tasks, or a function that makes them
         weights: Mapping[str, Schedule | float] | None = None,  # schedules that replace the recipe's, by task name
         encoder: nn.Module | str | None = None,  # your module, which is copied; for images also a torchvision name
         steps: int | None = None,  # of training; by default scaled from the number of rows
@@ -78,7 +72,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
     ) -> Self:
         "Learn from the labeled and the unlabeled rows."
         recipe = self._checked_recipe()
-        labels, rows = read_labels(_on_cpu(y), self.unlabeled), as_rows(X)
+        labels, rows = read_labels(y, self.unlabeled), as_rows(X)
         codes, names = labels.codes, getattr(rows, "columns", [None])
         if len(codes) != len(rows):
             raise ValueError(f"X has {len(rows)} rows but y has {len(codes)}")
@@ -134,7 +128,7 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         "Accuracy on the rows that have a label."
-        predicted, y = self.predict_proba(X).argmax(1), _on_cpu(y)
+        predicted = self.predict_proba(X).argmax(1)
         labeled = ~unlabeled_mask(y, self.unlabeled_marker_)
         if len(labeled) != len(predicted) or not labeled.any():
             raise ValueError(
@@ -213,11 +207,9 @@ class EvolwClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
     def _apply(self, X: Any, function: Callable[[Any, Tensor], Tensor]) -> np.ndarray:
         check_is_fitted(self)
         network, device = self.network_, torch.device("cpu")
-        if (
-            not isinstance(network, Network) and self.device != "cpu"
-        ):  # the fitted one stays, so that it pickles anywhere
+        if not isinstance(network, Network) and self.device != "cpu":
             device = find_device(self.device)
-            network = copy.deepcopy(network).to(device)
+            network = copy.deepcopy(network).to(device)  # the fitted one stays, so that it pickles anywhere
         rows, dtype = as_rows(X), next(network.parameters()).dtype
         result, done = None, 0
         for x in self.inputs_.blocks(rows, dtype):

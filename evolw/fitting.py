@@ -26,7 +26,7 @@ from .encoders import Classifier, Pixels, backbone, edge_features, small_convolu
 from .history import History
 from .networks import Network
 from .recipes.default import STEPS_PER_EPOCH, Recipe, Setup
-from .schedules import Constant, Schedule
+from .schedules import Schedule
 from .teachers.lesson import Lesson, teach
 from .training import train
 
@@ -194,7 +194,7 @@ def fit_network(
         tasks = recipe(setup)
     for name, weight in weights.items():
         check_choice("each key of weights", name, [task.name for task in tasks])
-        next(task for task in tasks if task.name == name).weight = weight if callable(weight) else Constant(weight)
+        next(task for task in tasks if task.name == name).set_weight(weight)
 
     history = train(
         network,

@@ -1,4 +1,4 @@
-"""Placement on an accelerator, with torch's meta device standing in for one. It holds no values, so none are checked."""
+"""Placement on an accelerator, with torch's meta device standing in. It holds no values, so none are checked."""
 
 from contextlib import nullcontext
 
@@ -10,6 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from evolw import EvolwClassifier, fitting, load, steps, training
+from evolw.data.inputs import as_rows
+from evolw.data.labels import unlabeled_mask
 from evolw.experiments.run import run
 from evolw.experiments.settings import Settings
 
@@ -101,3 +103,8 @@ def test_a_fit_comes_back_to_the_cpu(accelerator, monkeypatch, tmp_path, shape, 
     assert model.predict_proba(X).shape == (40, 2)
     model.save(tmp_path / "model")
     assert load(tmp_path / "model", encoder).device == "cpu"
+
+
+def test_rows_and_labels_may_lie_on_the_device(accelerator):
+    assert as_rows(torch.ones(4, 3, device="meta")).shape == (4, 3)
+    assert unlabeled_mask(torch.ones(4, device="meta")).tolist() == [False] * 4

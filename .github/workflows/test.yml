@@ -20,3 +20,13 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test lint
+  oldest:
+    runs-on: ubuntu-latest
+    env:
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: make test-oldest

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..advice import by_doubt, doubt
-from ..data.columns import Columns, locate, unique_names
+from ..data.columns import Columns, listed, locate, unique_names
 from ..data.images import choose_shape, list_images, read_images
 from ..data.inputs import ImageInputs, Rows, TableInputs, stack, take
 from ..data.labels import Labels, unlabeled_mask
@@ -65,7 +65,7 @@ def describe(rows: Rows, labels: Labels) -> list[str]:
     labeled, noun = int(counts.sum()), "rows" if isinstance(rows, pd.DataFrame) else "images"
     classes = [f"{name} ({count:,})" for name, count in zip(labels.classes, counts, strict=True)]
     lines = [f"{len(rows):,} {noun}: {labeled:,} labeled, {len(rows) - labeled:,} unlabeled"]
-    lines.append(f"{len(classes)} classes: {_listed(classes)}")
+    lines.append(f"{len(classes)} classes: {listed(classes)}")
     if not isinstance(rows, pd.DataFrame):
         return [
             *lines,
@@ -73,12 +73,8 @@ def describe(rows: Rows, labels: Labels) -> list[str]:
         ]
     for kind, columns in Columns.learn(rows).describe().groupby("kind"):
         names = [f"{name} ({reason})" if reason else name for name, reason in columns["reason"].items()]
-        lines.append(f"{kind} columns: {_listed(names)}")
+        lines.append(f"{kind} columns: {listed(names)}")
     return lines
-
-
-def _listed(items: list[str], most: int = 30) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 # %% ../../nbs/api/cli/01_sources.ipynb #0e7df386
 def chunks(data: Path, inputs: TableInputs | ImageInputs) -> Iterator[tuple[pd.DataFrame, Rows]]:

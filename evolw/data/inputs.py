@@ -19,6 +19,7 @@ from torch import Tensor
 from .columns import Columns, locate, unique_names
 from .scaling import Scaling, principal_axes, sample_rows
 from .values import fold
+from ..devices import off_device
 
 # %% ../../nbs/api/data/08_inputs.ipynb #309dcd46
 Rows: TypeAlias = pd.DataFrame | np.ndarray
@@ -30,10 +31,8 @@ MOST_SIDE = 512  # of an image in an array
 
 def as_rows(X: Any) -> Rows:
     "A DataFrame as it is, and anything else as an array; images with their channels first."
-    if isinstance(X, Tensor):
-        X = X.detach().cpu()
-        X = (X.float() if X.dtype == torch.bfloat16 else X).numpy()
-    elif hasattr(X, "to_pandas"):  # Polars and Arrow tables keep their names and types
+    X = off_device(X)
+    if hasattr(X, "to_pandas"):  # Polars and Arrow tables keep their names and types
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         if not len(X):

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..devices import off_device
+
 # %% ../../nbs/api/data/01_labels.ipynb #79ab20af
 def _distinct(y: Any) -> tuple[np.ndarray, np.ndarray]:
     "Each row's index into the distinct values, -1 if it is missing, and those values."
@@ -21,7 +23,7 @@ def _distinct(y: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("this requires y to be passed, but the target y is None")
     if not isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         # Left to choose a type for a list, NumPy would turn ["cat", nan] into ["cat", "nan"].
-        y = np.asarray(y) if hasattr(y, "__array__") else np.array(y, dtype=object)
+        y = np.asarray(off_device(y)) if hasattr(y, "__array__") else np.array(y, dtype=object)
         if y.ndim == 2 and y.shape[1] == 1:
             from sklearn.utils import column_or_1d  # slow to import, and wanted only for its warning
 

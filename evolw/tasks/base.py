@@ -25,11 +25,16 @@ class Task(nn.Module):
         scale: float = 1.0,  # a fixed factor on top of the weight, such as a pre-training rate
     ):
         super().__init__()
-        if not callable(weight):
-            check_number(f"the weight of {name}", weight)
-            weight = Constant(weight)
         check_positive("scale", scale)
-        self.name, self.weight, self.scale = name, weight, scale
+        self.name, self.scale = name, scale
+        self.set_weight(weight)
+
+    def set_weight(self, weight: Schedule | float) -> None:
+        "Follow a schedule, or keep a constant weight."
+        if not callable(weight):
+            check_number(f"the weight of {self.name}", weight)
+            weight = Constant(weight)
+        self.weight: Schedule = weight
 
     def check(self, network: nn.Module, examples: Examples) -> None:
         "Raise a `ValueError` if the task cannot work on these. Called once, before training."
