@@ -61,7 +61,7 @@ SEEDS, TUNING_SEED = range(5), 100
 _FEW: dict[str, Any] = {"labeled": [100, 1000], "seed": SEEDS}
 CONSTANTS = ["const0.01", "const0.1", "const0.5", "const0.9"]
 BEST_CONSTANT = {100: "const0.1", 1000: "const0.01"}  # by the number of labels, on seed 0's validation rows
-BEST_PRETRAINING = {100: 0.1, 1000: 10}  # stairs100's `reconstruction_scale`, likewise but with the tuning seed
+BEST_PRETRAINING = {100: 0.1, 1000: 1}  # stairs100's `reconstruction_scale`, likewise but with the tuning seed
 
 _ENTROPY: dict[str, Any] = {"cost": "cross_entropy"}
 CHOICES: dict[str, dict[str, Any]] = {
