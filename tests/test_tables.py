@@ -105,6 +105,23 @@ def test_text_columns_give_no_clues(save):
     assert frame["size"].tolist() == [1.125, 2.25]
 
 
+def test_columns_with_no_clue_at_first_are_read_by_later_ones(save, monkeypatch):
+    monkeypatch.setattr(cells, "_BLOCK_CELLS", 20)
+    path = save("size,sown\n" + "0,\n" * 30 + '"1,250",01/02/2020\n"2,5",25/02/2020\n')
+    whole = read_table(path)
+    assert whole.iloc[30].tolist() == [1.25, pd.Timestamp("2020-02-01")]
+    assert_frame_equal(pd.concat(typed for _, typed in read_chunks(path, Columns.learn(whole))), whole)
+
+
+def test_a_repeated_header_with_quotes_is_passed_over(save):
+    assert len(read_table(save(('"""a""",y\n' + "0,0\n" * 5) * 2))) == 10
+
+
+def test_bytes_and_broken_text_are_categories():
+    frame = pd.DataFrame({"bytes": [b"1", b"2"] * 9, "broken": ["a\udce9", "b"] * 9}, dtype=object)
+    assert [column.kind for column in Columns.learn(frame).columns] == ["category", "category"]
+
+
 def test_late_clues_count(save, monkeypatch):
     monkeypatch.setattr(cells, "_BLOCK_CELLS", 20)
     columns = Columns.learn(pd.DataFrame({"size": [1.0, 2]}))
@@ -177,7 +194,8 @@ def test_splitting_in_bulk_changes_nothing(tmp_path_factory, rows, separator, ne
         assert in_bulk == read()
 
 
-@given(st.lists(st.text('ab1.-+=@,"\r\n é', max_size=4), min_size=1, max_size=5))
+@settings(max_examples=200)
+@given(st.lists(st.text('a1.-+=@,"\r\n\v\xa0\u202f é', max_size=4), min_size=1, max_size=5))
 def test_written_cells_read_back_and_are_never_formulas(texts):
     write_rows(pd.DataFrame({"cell": texts}), {"row": np.arange(len(texts))}, file := io.StringIO(), header=False)
     for text, (cell, _) in zip(texts, csv.reader(io.StringIO(file.getvalue(), newline="")), strict=True):

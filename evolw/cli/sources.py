@@ -117,13 +117,14 @@ def doubtful_rows(model: EvolwClassifier, data: Path, target: str | None, most: 
     return kept[:2]
 
 # %% ../../nbs/api/cli/01_sources.ipynb #f09743e7
-_FORMULA = r"^\s*[=+\-@]"
-_HARMLESS = r"^\s*[-+]?[\d\s.,%]*([eE][-+]?\d+)?\s*$"
+_SPACE = r"\s\v\p{Z}"  # to Arrow, \s alone is only ASCII
+_FORMULA = rf"^[{_SPACE}]*[=+\-@]"
+_HARMLESS = rf"^[{_SPACE}]*[-+]?[\d{_SPACE}.,%]*([eE][-+]?\d+)?[{_SPACE}]*$"
 
 
 def _csv_cells(cells: pd.Series) -> pa.Array:
     "Each cell as it stands in the file."
-    if cells.dtype == object:
+    if cells.dtype == object or cells.dtype.kind == "S":
         cells = cells.map(lambda cell: cell.hex() if isinstance(cell, bytes) else cell)
     text = pa.array(cells if cells.dtype == pd.ArrowDtype(pa.string()) else cells.astype("string[pyarrow]"))
     text = text.cast(pa.string()).fill_null("")

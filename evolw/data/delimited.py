@@ -27,7 +27,7 @@ RULES = ("---", "===")  # a cell that starts so is a line drawn across the table
 
 def _all_regular(lines: list[str], header: list[str], separator: str) -> bool:
     padding = re.compile(rf'[\s"{separator}]*')
-    first_name = next((name for cell in header if (name := cell.strip().split('"')[0])), "")
+    first_name = padding.sub("", separator.join(header), count=1).split('"')[0].split(separator)[0]
     for line in lines:
         start = padding.match(line).end()  # type: ignore[union-attr]
         if start == len(line) or line.startswith((*RULES, "\ufeff"), start):

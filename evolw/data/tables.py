@@ -8,7 +8,7 @@ __all__ = ['MOST_ROWS', 'MOST_CELLS', 'MOST_BYTES', 'read_chunks', 'read_table']
 # %% ../../nbs/api/data/05_tables.ipynb #73da5225
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -25,21 +25,22 @@ def _in_doubt(clues: set[str]) -> bool:
     return bool(numbers or dates)
 
 
-def _notations(file: CellFile, blocks: Iterable[pd.DataFrame], known: dict[str, Column]) -> dict[str, Notation]:
+def _notations(
+    file: CellFile, blocks: Iterable[pd.DataFrame], known: dict[str, Column], watched: Container[str]
+) -> dict[str, Notation]:
     clues: dict[str, set[str]] = {name: set() for name in file.names}
     shared: set[str] = set()
     pending = file.names
     with warnings.catch_warnings(action="ignore"):  # they come again when the rows are converted
         for block in blocks:
+            pending = [name for name in pending if name in block and block[name].dtype.kind in "OU"]
             for name in pending:
-                if name in block and (cells := block[name]).dtype.kind in "OU":
-                    clues[name] |= find_clues(cells)
-                    if (
-                        clues[name] - shared
-                        and find_kind(pd.Series(distinct(cells)[1][:200]), Notation()) != "category"
-                    ):
-                        shared |= clues[name]
-            if not (pending := [name for name in pending if _in_doubt(clues[name])]):
+                cells = block[name]
+                clues[name] |= find_clues(cells)
+                if clues[name] - shared and find_kind(pd.Series(distinct(cells)[1][:200]), Notation()) != "category":
+                    shared |= clues[name]
+            pending = [name for name in pending if _in_doubt(clues[name]) or (not clues[name] and name in watched)]
+            if not pending:
                 break
     notations = {}
     for name in file.names:
@@ -84,7 +85,8 @@ def read_chunks(
     "Each chunk twice: all its cells as typed, and the columns that `columns.encode` needs. The index counts rows."
     file = CellFile(path, [column.name for column in columns.columns])
     used = _match(file, columns.used)
-    notations, count = _notations(file, file.blocks(), used), 0
+    watched = {name for name, column in used.items() if column.kind in ("number", "date")}
+    notations, count = _notations(file, file.blocks(), used, watched), 0
     for cells in file.blocks(rows):
         cells.index = pd.RangeIndex(count, count := count + len(cells))
         typed = {column.name: _typed(cells[name], column.kind, notations[name]) for name, column in used.items()}
@@ -156,7 +158,7 @@ def read_table(
             raise ValueError(f"{path} has two columns named {source!r}; rename the one that is not the target")
     # A column that was ignored among a few rows may be of use once these are added, so it is read too.
     known = _match(file, [column for column in earlier if column.kind != "ignored" or fold(column.name) in present])
-    notations = _notations(file, blocks := _all_blocks(file), known)
+    notations = _notations(file, blocks := _all_blocks(file), known, set(file.names))
     cells = dict(_without_total(pd.concat(blocks, ignore_index=True), source).items())
     count = len(next(iter(cells.values())))
     del blocks  # they share their text with `cells`, which frees it a column at a time

@@ -89,7 +89,9 @@ def find_clues(values: Iterable[object]) -> set[str]:
     cells = values if isinstance(values, pd.Series) else pd.Series(list(values), dtype=object)
     lines, wanted = _lines(cells), set(_CLUES)
     # A search that finds nothing tries every line, so quicker ones rule out what they can.
-    if "," not in lines:
+    if "," not in lines and "." not in lines:
+        wanted -= {".", ".?", ",", ",?"}
+    elif "," not in lines:
         wanted -= {",?"} if re.search(r"\.\d{3}\.", lines) else {",?", ","}
     if not re.search(r"-\d\d?[-/]", lines) and "/" not in lines:
         wanted -= {"day", "month", "day?"}
@@ -203,8 +205,8 @@ def find_kind(column: pd.Series, notation: Notation) -> str:
     present = column.dropna()
     if len(present) > _SAMPLE:
         present = present.take(np.sort(np.random.default_rng(0).choice(len(present), _SAMPLE, replace=False)))
-    with contextlib.suppress(pa.ArrowException):
-        if not np.isnan(_cast_numbers(present, Notation())).all():
+    with contextlib.suppress(pa.ArrowException, UnicodeError):
+        if isinstance(next(iter(present), None), str) and not np.isnan(_cast_numbers(present, Notation())).all():
             return "number"
     indices, values = distinct(present)
     counts = np.bincount(indices, minlength=len(values)) * [fold(value) not in _NO_VALUE for value in values]

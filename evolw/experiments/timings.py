@@ -81,9 +81,11 @@ def _same_size_mlp(X: np.ndarray, y: np.ndarray) -> Any:
 
 
 def _mlp_training(model: EvolwClassifier, X: np.ndarray, y: np.ndarray) -> float:
-    "The seconds that the MLP would take over as many rows as `model` saw, from a pass over 20,000."
-    mlp, some = _same_size_mlp(X, y)[-1], np.arange(20_000) % len(X)
-    return seconds(lambda: mlp.partial_fit(X[some], y[some])) / len(some) * len(model.history_) * 10 * 288
+    "The seconds that the MLP would take in float32 over as many rows as `model` saw, from a pass over 20,000."
+    some = np.arange(20_000) % len(X)
+    X, y = X[some].astype(np.float32), y[some]
+    mlp = _same_size_mlp(X, y)[-1]
+    return seconds(lambda: mlp.partial_fit(X, y)) / len(some) * len(model.history_) * 10 * 288
 
 # %% ../../nbs/api/experiments/07_timings.ipynb #d333e9a8
 def time_estimator(rows: int) -> Iterator[Timing]:
@@ -91,7 +93,7 @@ def time_estimator(rows: int) -> Iterator[Timing]:
     X, y = synthetic(rows)
     model, mlp = EvolwClassifier(unlabeled=-1, random_state=0), _same_size_mlp(X, y)
     few = np.where(np.arange(rows) < 100, y, -1)
-    yield "fit", rows, seconds(lambda: model.fit(X, few)), "MLP (extrapolated)", _mlp_training(model, X, y)
+    yield "fit", rows, seconds(lambda: model.fit(X, few)), "MLP on as many rows", _mlp_training(model, X, y)
 
     parts = np.array_split(X, -(-rows // 50_000))  # or the MLP would hold every activation at once
     theirs = seconds(lambda: [mlp.predict(part) for part in parts])
@@ -118,15 +120,22 @@ def _time_graph(z: np.ndarray, few: np.ndarray) -> Timing:
     ours = seconds(lambda: graph_scores(affinity(*neighbours(z)), few[:100], []))
     with warnings.catch_warnings(action="ignore"):
         theirs = seconds(lambda: LabelSpreading("knn", n_neighbors=10).fit(z, few))
-    return "graph and spreading", len(z), ours, "LabelSpreading", theirs
+    return "graph and spreading", len(z), ours, "LabelSpreading, exact", theirs
 
 
 def _time_files(model: EvolwClassifier, mlp: Any) -> Iterator[Timing]:
     with TemporaryDirectory() as folder:
         ours, theirs = Path(folder) / "model", Path(folder) / "pickle"
-        dump = seconds(lambda: theirs.write_bytes(pickle.dumps(mlp)))
-        yield "save", 0, seconds(lambda: model.save(ours)), "pickle", dump
-        yield "load", 0, seconds(lambda: load(ours)), "pickle", seconds(lambda: pickle.loads(theirs.read_bytes()))
+        weights = [array.astype(np.float32) for array in mlp[-1].coefs_ + mlp[-1].intercepts_]
+        dump = seconds(lambda: theirs.write_bytes(pickle.dumps(weights)))
+        yield "save", 0, seconds(lambda: model.save(ours)), "pickled weights", dump
+        yield (
+            "load",
+            0,
+            seconds(lambda: load(ours)),
+            "pickled weights",
+            seconds(lambda: pickle.loads(theirs.read_bytes())),
+        )
 
 # %% ../../nbs/api/experiments/07_timings.ipynb #6e5124f9
 def time_steps(rows: int) -> Iterator[Timing]:
@@ -174,12 +183,12 @@ def time_commands(rows: int) -> Iterator[Timing]:
 
         fit = partial(_command, "fit", table, "--target", "y", "--out", model)
         ours, training = fit(), _mlp_training(load(model), X, y)
-        yield "evolw fit", rows, ours, "script (extrapolated)", (reading := _python(_READ, table)) + training
+        yield "evolw fit", rows, ours, "script on as many rows", (reading := _python(_READ, table)) + training
         yield "evolw predict", rows, _command("predict", model, table), "script", _python(_PREDICT, table, mlp)
         if rows <= 10_000:
             labels_alone = _mlp_training(EvolwClassifier().fit(X[:80], y[:80]), X, y)
             theirs = reading + 6 * training + 5 * labels_alone
-            yield "evolw fit --report", rows, fit("--report", page), "script, 11 fits (extrapolated)", theirs
+            yield "evolw fit --report", rows, fit("--report", page), "script on as many rows", theirs
 
 
 def time_start() -> Iterator[Timing]:
