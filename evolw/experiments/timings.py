@@ -57,9 +57,9 @@ def synthetic(rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    "The median time of `work`, repeated for about a third of a second."
+    "The median time of `work`, repeated for a third of a second, and at least thrice unless it is slow."
     times: list[float] = []
-    while sum(times) < 0.3:
+    while sum(times) < (2 if len(times) < 3 else 0.3):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
