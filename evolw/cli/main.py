@@ -32,7 +32,7 @@ def main() -> None:
     "Run a command. A user's mistake ends in its message and exit status 1, with no traceback."
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's, so that no cell is lost
-    gc.set_threshold(50_000)  # by default, a fifth of start-up goes on searching fresh imports for garbage
+    gc.set_threshold(50_000)  # by default, start-up keeps searching fresh imports for garbage
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: print(f"Note: {message}", file=sys.stderr)

@@ -142,7 +142,7 @@ def write_rows(cells: pd.DataFrame, added: dict[str, np.ndarray], file: TextIO, 
     if header:
         names = unique_names([*added, *cells.columns])[len(added) :]
         file.write(",".join(_csv_cells(pd.Series([*names, *added])).to_pylist()) + "\n")
-    # Arrow's own writer would quote every cell of text, and pandas' takes ten times as long.
+    # Arrow's own writer would quote every cell of text, and pandas' is slow.
     columns = [*(column for _, column in cells.items()), *map(pd.Series, added.values())]
     lines = pc.binary_join_element_wise(*map(_csv_cells, columns), ",")
     file.write("\n".join([*lines.to_pylist(), ""]))

@@ -80,7 +80,7 @@ def _lines(cells: pd.Series) -> str:
     "The text of the cells, each after a line break."
     if cells.dtype != pd.ArrowDtype(pa.string()):
         return "".join(f"\n{value}" for value in distinct(cells)[1] if isinstance(value, str))
-    text = pa.chunked_array(pa.array(cells)).combine_chunks().drop_null()  # joined by Arrow, ten times as fast
+    text = pa.chunked_array(pa.array(cells)).combine_chunks().drop_null()  # spares a Python string for each cell
     return "\n" + pc.binary_join(pa.ListArray.from_arrays([0, len(text)], text), "\n")[0].as_py()
 
 
