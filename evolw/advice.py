@@ -16,12 +16,12 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from .checks import check_integer
-from .data.columns import NoUsableColumn
-from .data.inputs import as_rows, take
-from .data.labels import read_labels, unlabeled_mask
 from .estimator import EvolwClassifier
-from .intervals import Interval, mean_interval
+from .features.columns import NoUsableColumn
+from .features.inputs import as_rows, take
+from .support.checks import check_integer
+from .support.intervals import Interval, mean_interval
+from .targets.labels import read_labels, unlabeled_mask
 from .teachers.lesson import stratified_folds, testable_rows
 
 # %% ../nbs/api/13_advice.ipynb #f0d3ba9f

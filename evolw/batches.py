@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .checks import check_integer
+from .support.checks import check_integer
 
 # %% ../nbs/api/05_batches.ipynb #f4bd963c
 _FEWEST_REDUCED_ROWS = 128  # with fewer, the casts cost more than bfloat16 saves

@@ -20,16 +20,16 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from .checks import check_choice, check_integer, check_number
-from .data.inputs import as_rows, stack
-from .data.labels import read_labels, unlabeled_mask
-from .devices import find_device
+from .features.inputs import as_rows, stack
 from .fitting import EFFORTS, Fit, fit_network
 from .history import History
-from .modelfile import read_fit, write_fit
+from .model.file import read_fit, write_fit
 from .networks import Network
 from .recipes.default import RECIPES, Recipe
 from .schedules import Schedule
+from .support.checks import check_choice, check_integer, check_number
+from .support.devices import find_device
+from .targets.labels import read_labels, unlabeled_mask
 from .tasks.base import Task
 
 # %% ../nbs/api/12_estimator.ipynb #3e07caf5

@@ -18,15 +18,15 @@ from scipy.optimize import brentq
 from torch import Tensor, nn
 
 from .batches import Examples, FixedMix
-from .checks import check_choice
-from .data.inputs import MOST_COMPONENTS, ImageInputs, Rows, TableInputs, take
-from .data.scaling import principal_axes, sample_rows
-from .devices import private_randomness
-from .encoders import Classifier, Pixels, backbone, edge_features, small_convolutions
+from .features.inputs import MOST_COMPONENTS, ImageInputs, Rows, TableInputs, take
+from .features.scaling import principal_axes, sample_rows
 from .history import History
+from .model.encoders import Classifier, Pixels, backbone, edge_features, small_convolutions
 from .networks import Network
 from .recipes.default import STEPS_PER_EPOCH, Recipe, Setup
 from .schedules import Schedule
+from .support.checks import check_choice
+from .support.devices import private_randomness
 from .teachers.lesson import Lesson, teach
 from .training import train
 

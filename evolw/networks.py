@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .checks import check_choice, check_integer, check_positive
+from .support.checks import check_choice, check_integer, check_positive
 
 # %% ../nbs/api/06_networks.ipynb #b5693208
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

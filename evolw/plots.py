@@ -13,10 +13,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .files import replacing
 from .history import History
 from .recipes.paper import named_schedule
 from .schedules import weight_at
+from .support.files import replacing
 
 # %% ../nbs/api/20_plots.ipynb #642fe5ba
 _SCHEDULE_COLORS = {"stairs100": "C0", "lin100": "C1", "lin": "C2", "exp40": "C3"}

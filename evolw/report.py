@@ -16,10 +16,10 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from .advice import Comparison
-from .data.inputs import as_rows, take
-from .data.labels import unlabeled_mask
 from .estimator import EvolwClassifier
+from .features.inputs import as_rows, take
 from .plots import plot_history
+from .targets.labels import unlabeled_mask
 
 # %% ../nbs/api/21_report.ipynb #b7bd8f83
 def plot_map(model: EvolwClassifier, X: Any, y: Any, most: int = 1000) -> Figure:

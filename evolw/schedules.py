@@ -15,8 +15,8 @@ from statistics import fmean
 
 import numpy as np
 
-from .checks import check_integer, check_number, check_positive
 from .history import History
+from .support.checks import check_integer, check_number, check_positive
 
 # %% ../nbs/api/03_schedules.ipynb #2fece8a5
 @dataclass(frozen=True)

@@ -18,12 +18,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .batches import Batch, BatchSource, Examples, ShuffledMix
-from .checks import check_choice, check_integer, check_number
-from .devices import find_device, find_precision, private_randomness, private_threads, use_threads
 from .history import History
 from .networks import Network
 from .schedules import Adaptive, Complement, Constant, Schedule, weight_at
 from .steps import Alternating, Joint, Losses, MakeOptimizer
+from .support.checks import check_choice, check_integer, check_number
+from .support.devices import find_device, find_precision, private_randomness, private_threads, use_threads
 from .tasks.base import Task
 
 # %% ../nbs/api/08_training.ipynb #26b38eba

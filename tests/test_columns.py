@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from evolw.data.columns import MOST_LEVELS, Columns
+from evolw.features.columns import MOST_LEVELS, Columns
 
 ROWS = 200
 

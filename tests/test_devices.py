@@ -10,10 +10,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from evolw import EvolwClassifier, fitting, load, steps, training
-from evolw.data.inputs import as_rows
-from evolw.data.labels import unlabeled_mask
 from evolw.experiments.run import run
 from evolw.experiments.settings import Settings
+from evolw.features.inputs import as_rows
+from evolw.targets.labels import unlabeled_mask
 
 aten = torch.ops.aten
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evolw.data.labels import read_labels, unlabeled_mask
+from evolw.targets.labels import read_labels, unlabeled_mask
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,18 @@ import evolw
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    "checks intervals files storage",
+    "support",
     "history schedules",
-    "devices batches networks encoders",
+    "batches networks",
     "tasks",
     "steps training",
+    "features",
+    "data",
+    "targets",
     "teachers",
     "recipes",
-    "data",
-    "fitting modelfile estimator advice",
+    "model",
+    "fitting estimator advice",
     "plots report",
     "experiments",
     "cli",

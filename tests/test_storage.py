@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 from numpy.testing import assert_array_equal
 
-from evolw.storage import read_model, write_model
+from evolw.model.storage import read_model, write_model
 
 ARRAYS = {
     "turned": np.arange(6, dtype=np.float32).reshape(2, 3).T,

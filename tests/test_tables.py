@@ -14,8 +14,8 @@ from pandas.testing import assert_frame_equal
 
 from evolw.cli.sources import write_rows
 from evolw.data import cells, delimited, tables
-from evolw.data.columns import Columns
 from evolw.data.tables import read_chunks, read_table
+from evolw.features.columns import Columns
 
 CLEAN = """size,town,sown,sold,kind
 1.125,Sète,2024-02-01,yes,007

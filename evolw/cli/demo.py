@@ -12,7 +12,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..files import check_writable
+from ..support.files import check_writable
 
 # %% ../../nbs/api/cli/03_demo.ipynb #256beef0
 def demo(

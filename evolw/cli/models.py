@@ -12,8 +12,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..checks import check_choice, check_integer
-from ..files import check_writable, replacing
+from ..support.checks import check_choice, check_integer
+from ..support.files import check_writable, replacing
 
 # %% ../../nbs/api/cli/02_models.ipynb #694bc317
 Data = Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file, or a folder of images")]
@@ -56,8 +56,8 @@ def fit(
     check_integer("--seed", seed, high=2**32 - 1)
     check_integer("--side", side := (96 if backbone else 32) if side is None else side, low=4, high=512)
     from evolw.cli.sources import check_target, describe, training_rows
-    from evolw.data.labels import read_labels
     from evolw.estimator import EvolwClassifier
+    from evolw.targets.labels import read_labels
 
     X, y = training_rows(data, target, unlabeled, side)
     labels = read_labels(y, marker)
@@ -107,8 +107,8 @@ def suggest(
     check_integer("-n", n, low=1)
     from evolw import advice
     from evolw.cli.sources import doubtful_rows, predictions, write_rows
-    from evolw.data.inputs import take
     from evolw.estimator import load
+    from evolw.features.inputs import take
 
     classifier = load(model)
     cells, rows = doubtful_rows(classifier, data, target, advice.CANDIDATES * n)

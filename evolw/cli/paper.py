@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from ..experiments.settings import Settings
-from ..files import check_writable, replacing
+from ..support.files import check_writable, replacing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['training_rows', 'check_target', 'describe', 'chunks', 'predictions', 'doubtful_rows', 'write_rows']
 
-# %% ../../nbs/api/cli/01_sources.ipynb #b7193154
+# %% ../../nbs/api/cli/01_sources.ipynb #7d19f81d
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,13 +17,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..advice import by_doubt, doubt
-from ..data.columns import Columns, listed, locate, unique_names
 from ..data.images import choose_shape, list_images, read_images
-from ..data.inputs import ImageInputs, Rows, TableInputs, stack, take
-from ..data.labels import Labels, unlabeled_mask
 from ..data.tables import read_chunks, read_table
-from ..data.values import fold
 from ..estimator import EvolwClassifier
+from ..features.columns import Columns
+from ..features.inputs import ImageInputs, Rows, TableInputs, stack, take
+from ..support.names import fold, listed, locate, unique_names
+from ..targets.labels import Labels, unlabeled_mask
 
 # %% ../../nbs/api/cli/01_sources.ipynb #029db8f3
 def training_rows(data: Path, target: str | None, more: Path | None, side: int) -> tuple[Rows, pd.Series]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_COLUMNS', 'MOST_WORKBOOK_BYTES', 'cell_text', 'CellFile']
 
-# %% ../../nbs/api/data/04_cells.ipynb #6aa83d41
+# %% ../../nbs/api/data/04_cells.ipynb #ce007894
 import gzip
 import warnings
 import zlib
@@ -20,9 +20,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
-from .columns import unique_names
 from .delimited import RULES, DelimitedFile
-from .values import fold
+from ..support.names import fold, unique_names
 
 # %% ../../nbs/api/data/04_cells.ipynb #c67bcc00
 _TOP_ROWS = 100

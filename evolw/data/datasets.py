@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..checks import check_choice
+from ..support.checks import check_choice
 
 # %% ../../nbs/api/data/00_datasets.ipynb #7d0f5f4c
 TRAINING_ROWS = {"mnist": 50_000, "fashion": 50_000, "digits": 1_000}

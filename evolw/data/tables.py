@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'MOST_CELLS', 'MOST_BYTES', 'read_chunks', 'read_table']
 
-# %% ../../nbs/api/data/05_tables.ipynb #73da5225
+# %% ../../nbs/api/data/05_tables.ipynb #c682081f
 import warnings
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 from .cells import CellFile, cell_text
-from .columns import Column, Columns, locate
-from .values import Notation, distinct, find_clues, find_kind, fold, to_floats
+from ..features.columns import Column, Columns
+from ..features.values import Notation, distinct, find_clues, find_kind, to_floats
+from ..support.names import fold, locate
 
 # %% ../../nbs/api/data/05_tables.ipynb #83a031b7
 def _in_doubt(clues: set[str]) -> bool:

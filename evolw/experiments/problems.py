@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from ..checks import check_choice
 from ..data.datasets import load_dataset
-from ..data.inputs import take
+from ..features.inputs import take
+from ..support.checks import check_choice
 
 # %% ../../nbs/api/experiments/05_problems.ipynb #0317e367
 WAYS = ["stratified", "random", "equal"]

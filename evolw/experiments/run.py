@@ -18,14 +18,14 @@ import torch
 
 from .. import __version__
 from ..batches import Examples, ShuffledMix
-from ..checks import check_integer
 from ..data.datasets import TRAINING_ROWS, VALIDATION_ROWS, load_dataset
-from ..devices import find_device, find_precision
 from .settings import OPTIMIZERS, Settings
 from ..history import History
 from ..networks import Network, error_rate
 from ..recipes.paper import evolving_tasks, greedy_tasks, named_schedule
 from ..schedules import Cooldown, Schedule, Stairs, UntilPlateau
+from ..support.checks import check_integer
+from ..support.devices import find_device, find_precision
 from ..tasks.base import Task
 from ..tasks.noise import Gaussian, Masking
 from ..tasks.penalty import Penalty

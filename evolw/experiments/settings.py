@@ -9,7 +9,7 @@ __all__ = ['OPTIMIZERS', 'LEARNING_RATES', 'Settings']
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ..checks import check_choice, check_integer, check_number, check_positive
+from ..support.checks import check_choice, check_integer, check_number, check_positive
 
 # %% ../../nbs/api/experiments/00_settings.ipynb #c5927253
 OPTIMIZERS = {"sgd": "SGD", "adadelta": "Adadelta", "adagrad": "Adagrad", "rmsprop": "RMSprop", "adam": "Adam"}

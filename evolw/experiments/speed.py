@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..devices import private_threads
 from .run import run, schedule_of, starting_point
 from .settings import Settings
 from .studies import SCHEDULES
 from .sweep import expand, sweep
 from ..history import History
 from ..schedules import weight_at
+from ..support.devices import private_threads
 from ..training import plain_loop
 
 # %% ../../nbs/api/experiments/04_speed.ipynb #4e876acb

@@ -22,14 +22,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from .. import __version__
-from ..checks import check_choice, check_integer
 from ..data.datasets import load_dataset
-from ..devices import find_device, private_threads
 from .run import check_settings, run, schedule_of
 from .settings import Settings
-from ..files import check_writable, replacing
 from ..history import History
 from ..schedules import Automatic, weight_at
+from ..support.checks import check_choice, check_integer
+from ..support.devices import find_device, private_threads
+from ..support.files import check_writable, replacing
 from ..training import SMALLEST_WEIGHT
 
 # %% ../../nbs/api/experiments/02_sweep.ipynb #2bb0ac86

@@ -29,12 +29,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading
 
 from ..batches import Examples, FixedMix
-from ..data.inputs import TableInputs
 from ..data.tables import read_table
-from ..devices import find_precision
 from ..estimator import EvolwClassifier, load
+from ..features.inputs import TableInputs
 from ..networks import Network
 from ..report import report_page
+from ..support.devices import find_precision
 from ..tasks.consistency import Adversarial, Consistency, Shares, Teaching
 from ..tasks.decoding import Decoding
 from ..tasks.penalty import Penalty

@@ -28,11 +28,11 @@ from sklearn.svm import SVC
 from tqdm import tqdm
 
 from ..advice import suggest
-from ..data.inputs import take
 from ..estimator import EvolwClassifier
 from .problems import Problem, pixel_problem, table_problem
-from ..files import replacing
+from ..features.inputs import take
 from ..recipes.default import Setup, default_recipe
+from ..support.files import replacing
 from ..tasks.base import Task
 
 # %% ../../nbs/api/experiments/06_trials.ipynb #b7f1a5ed

@@ -9,8 +9,8 @@ __all__ = ['Task']
 from torch import Tensor, nn
 
 from ..batches import Batch, Examples
-from ..checks import check_number, check_positive
 from ..schedules import Constant, Schedule
+from ..support.checks import check_number, check_positive
 
 # %% ../../nbs/api/tasks/00_base.ipynb #2e787820
 class Task(nn.Module):

@@ -15,8 +15,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..batches import Batch, Examples
-from ..checks import check_number, check_positive
 from ..schedules import Schedule
+from ..support.checks import check_number, check_positive
 from .base import Task
 from .noise import Gaussian
 

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..checks import check_number
+from ..support.checks import check_number
 
 # %% ../../nbs/api/tasks/02_noise.ipynb #ddcd9329
 _OFFSETS = 2**18

@@ -11,8 +11,8 @@ from typing import Any
 from torch import Tensor
 
 from ..batches import Batch
-from ..checks import check_number, check_positive
 from ..schedules import Schedule
+from ..support.checks import check_number, check_positive
 from .base import Task
 
 # %% ../../nbs/api/tasks/04_penalty.ipynb #22d4a4e5

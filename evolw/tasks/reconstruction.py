@@ -14,9 +14,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..batches import Batch, Examples
-from ..checks import check_choice, check_integer
 from ..networks import Network
 from ..schedules import Schedule
+from ..support.checks import check_choice, check_integer
 from .base import Task
 from .noise import Masking
 
