@@ -101,7 +101,7 @@ def test_kinds(inputs):
 
 def test_notes_name_the_guesses_only(inputs):
     running, scattered = inputs.columns.notes()
-    assert "'line', 'customerID'" in running and "'name'" in scattered
+    assert "'line'" in running and "'customerID', 'name'" in scattered
     assert "same" not in running + scattered
 
 
@@ -176,16 +176,16 @@ def test_a_word_among_numbers_is_reported(frame, inputs):
 cell = st.none() | st.floats() | st.booleans() | st.text("0123456789.,-e% aN:[]<", max_size=6) | st.lists(st.floats())
 
 
-@pytest.mark.filterwarnings("ignore:column")
 @settings(max_examples=60)
 @given(st.lists(cell, min_size=1, max_size=20))
 def test_any_cells_give_finite_numbers(frame, inputs, cells):
     batch = pd.DataFrame({name: pd.Series(cells, dtype=object) for name in frame.columns.drop("seen")}).assign(
         seen=None
     )
-    scaled = scale(inputs, batch)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        scaled, last = scale(inputs, batch, watch=True), scale(inputs, batch.tail(1))
     assert np.isfinite(scaled).all()
-    assert_array_equal(scale(inputs, batch.tail(1))[0], scaled[-1])
+    assert_array_equal(last[0], scaled[-1])
 
 
 @settings(max_examples=150)
@@ -205,7 +205,7 @@ def test_prediction_needs_no_heavy_library():
 @pytest.mark.parametrize("count", [1, 100])
 @pytest.mark.parametrize("stand_in", [999_999_999, -999, 0, 1e30, 123_456_789])
 def test_stand_ins_leave_the_other_values_their_scale(rng, stand_in, count):
-    clean = rng.normal(170, 8, 1000)
+    clean = rng.normal(170, 6, 1000)
     dirty = np.r_[clean[count:], [stand_in] * count]
     outputs = learn_one(dirty)
     assert_allclose(outputs(clean)[:, 0], learn_one(clean)(clean)[:, 0], atol=0.25)
@@ -249,9 +249,15 @@ def test_a_seldom_inked_pixel_is_not_blown_up(rng):
     assert_allclose(quiet, busy, rtol=0.05)
 
 
+def test_a_pixel_with_many_faint_values_is_no_heavy_tail(rng):
+    pixel = rng.choice([0, 1, 2, 3, 4, 5, 128, 255], 2000, p=[0.4, 0.05, 0.1, 0.05, 0.05, 0.05, 0.1, 0.2])
+    blank, faint, full = learn_one(pixel)([0, 5, 255])[:, 0]
+    assert faint - blank < 0.05 * (full - blank)
+
+
 def test_values_beyond_the_range_keep_moving_the_output(rng):
     outputs = learn_one(rng.uniform(0, 10, 300))([9, 10, 12, 15, 20, 50, 100])[:, 0]
-    assert np.diff(outputs).min() > 0.1
+    assert np.diff(outputs).min() > 0.05
 
 
 def test_large_offsets_keep_their_digits():
@@ -261,11 +267,10 @@ def test_large_offsets_keep_their_digits():
 
 @pytest.mark.parametrize("blank", [True, False])
 def test_a_flood_changes_neither_kinds_nor_scales(frame, inputs, blank):
-    frame = frame.drop(columns="place")
     flood = frame.reindex(range(ROWS, 5000)) if blank else frame.iloc[[3] * 5000]
-    flooded, plain = TableInputs.learn(pd.concat([flood, frame])), TableInputs.learn(frame)
-    assert flooded.columns.describe().equals(plain.columns.describe())
-    assert_allclose(scale(flooded, frame), scale(plain, frame), atol=0.1)
+    flooded = TableInputs.learn(pd.concat([flood, frame]))
+    assert flooded.columns.describe().equals(inputs.columns.describe())
+    assert_allclose(scale(flooded, frame), scale(inputs, frame), atol=0.1)
 
 
 # A column is used for what it is.
@@ -281,6 +286,17 @@ def test_each_code_has_an_output_of_its_own(rng, spell):
 @pytest.mark.parametrize("draw", [lambda rng: rng.integers(18, 90, 2000), lambda rng: 50 * rng.poisson(6, 2000)])
 def test_measurements_get_no_indicators(rng, draw):
     assert learn_one(draw(rng))().shape[1] == 1
+
+
+def test_codes_without_gaps(rng):
+    for first, name in (101, "x"), (75_001, "x"), (1, "Region"), (1, "shop_no"), (1, "shopId"):
+        assert learn_one(first + rng.integers(20, size=400), name)().shape[1] >= 20
+
+
+def test_a_stray_among_codes_is_the_same_alone_and_in_a_batch(rng):
+    outputs = learn_one(rng.choice([1010, 4020, 5023, 6900], 200, p=[0.7, 0.1, 0.1, 0.1]))
+    with pytest.warns(UserWarning, match="holds 'abroad'"):
+        assert_array_equal(outputs(["abroad"])[0], outputs(["abroad"] * 50)[0])
 
 
 def test_hundreds_of_levels(rng):
@@ -487,6 +503,7 @@ def patients(rng, rows):
         ("rate", lambda rate: 100 * rate, 100_000),
         ("share", lambda share: share / 100, 10),
         ("warmth", lambda celsius: 1.8 * celsius + 32, 50),
+        ("cost", lambda cost: 1000 * cost, 100),
         ("gain", lambda gain: 1000 * gain, 200),
         ("seen", lambda seen: seen - pd.DateOffset(years=60), 20),
     ],

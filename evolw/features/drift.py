@@ -5,29 +5,44 @@
 # %% auto #0
 __all__ = ['WATCHED_ROWS', 'DriftWarning', 'Drift']
 
-# %% ../../nbs/api/features/06_drift.ipynb #1cf4e8b5
-from dataclasses import dataclass
+# %% ../../nbs/api/features/06_drift.ipynb #4b7210cb
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
 from .samples import FAR
-from .scaling import Scaling, StandInTest, near_quantile
+from .scaling import CENTRE_PRECISION, Scaling, StandInTest, are_stand_ins, near_quantile
 
-# %% ../../nbs/api/features/06_drift.ipynb #0be760fb
+# %% ../../nbs/api/features/06_drift.ipynb #5cdbf73b
 WATCHED_ROWS = 256  # of a batch, evenly spaced; these show a share to within 3%
 _LEARNED_ROWS = 2000  # enough for a low quantile
+_FEW_ROWS, _MANY_ROWS = 5, 20  # as in the table above
 _FAR_SHARE = 0.3  # of the rows in which the column varies; a tenth may be stand-ins of an unknown sort
 _LEAST_FAR_SHARE = 0.02  # of all rows
-_FEWEST_ROWS = 5  # to show anything about a column that seldom varies, or about shrinking
 _DENSE = 0.2  # a column that varies in this share of its rows has shown its range
-_OUTSIDE, _OUTSIDE_ROWS = 0.5, 20  # most of so many rows lie this many ranges outside
+_OUTSIDE = 0.5  # ranges
 _MOST = 0.7
-_SMALL_QUANTILE, _SHRUNK = 0.05, 3  # a value is tiny if it is this many times below that quantile of the sizes
+_RARE, _MUCH = 0.05, 3  # a size is out of the ordinary if it is this many times beyond all but this share of them
 
 
 class DriftWarning(UserWarning):
     "Some columns lie far outside what was learned."
+
+
+def _ordinary_sizes(values: np.ndarray) -> tuple[float, float]:
+    "Sizes that hardly any of the values are under and over, apart from 0. Two digits are nobody's value."
+    sizes = np.sort(np.abs(values))
+    sizes = sizes[sizes.searchsorted(0, "right") : sizes.searchsorted(np.inf)]
+    if len(sizes) < _MANY_ROWS:
+        return 0, np.inf
+    smallest, largest = near_quantile(sizes, _RARE) / _MUCH, near_quantile(sizes, 1 - _RARE) * _MUCH
+    return float(f"{smallest:.2g}"), float(f"{largest:.2g}")
+
+
+def _most(found: np.ndarray, values: np.ndarray, fewest: int) -> np.ndarray:
+    "For each output, whether most of its values are among those found."
+    return found.sum(0) >= np.maximum(fewest, _MOST * np.isfinite(values).sum(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,53 +50,62 @@ class Drift:
     "What the outputs are expected to be like."
 
     scaling: Scaling
-    slack: np.ndarray  # for each output, how far beyond its range it may be as a matter of course
-    varying: np.ndarray  # the share of the rows in which it differs from its median
-    tiny: np.ndarray  # a size that hardly any of its values were under, except 0
+    slack: np.ndarray  # for each output, how far beyond its range it may lie; infinite if it is not watched
+    varying: np.ndarray  # the share of the rows in which it differs from its centre
+    smallest: np.ndarray  # its ordinary sizes
+    largest: np.ndarray
 
     @classmethod
-    def learn(cls, outputs: np.ndarray, scaling: Scaling, slack: np.ndarray, is_reading: np.ndarray) -> "Drift":
-        "From a sample of the outputs. Only those that are a cell's own number can be in the wrong unit."
-        outputs = outputs[:: max(1, len(outputs) // _LEARNED_ROWS)]
-        varying = np.mean(np.isfinite(outputs) & (outputs != scaling.centre), axis=0).round(2)
-        tiny = np.zeros(len(varying))
-        for position in np.flatnonzero(is_reading & (slack == 0)):
-            sizes = np.sort(np.abs(outputs[:, position]))
-            sizes = sizes[sizes.searchsorted(0, "right") : sizes.searchsorted(np.inf)]
-            if len(sizes) >= _OUTSIDE_ROWS:
-                tiny[position] = near_quantile(sizes, _SMALL_QUANTILE) / _SHRUNK
-        return cls(scaling, np.where(is_reading, slack, np.inf), varying, tiny)
+    def learn(cls, outputs: np.ndarray, scaling: Scaling, slack: np.ndarray) -> "Drift":
+        "From the outputs for a sample of the rows."
+        outputs, step = outputs[:: max(1, len(outputs) // _LEARNED_ROWS)], CENTRE_PRECISION * scaling.spread
+        varying = np.mean((outputs < scaling.centre - step) | (outputs > scaling.centre + step), axis=0).round(2)
+        smallest, largest = np.zeros(len(slack)), np.full(len(slack), np.inf)
+        for position in np.flatnonzero(slack == 0):
+            smallest[position], largest[position] = _ordinary_sizes(outputs[:, position])
+        return cls(scaling, slack, varying, smallest, largest)
 
-    def _limits(self, ranges: float) -> tuple[np.ndarray, np.ndarray]:
+    @classmethod
+    def unwatched(cls, scaling: Scaling) -> "Drift":
+        "No expectations at all."
+        zeros, endless = np.zeros(len(scaling.centre)), np.full(len(scaling.centre), np.inf)
+        return cls(scaling, slack=endless, varying=zeros, smallest=zeros, largest=endless)
+
+    def _limits(self, ranges: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.scaling.limits(ranges)
         return low - self.slack, high + self.slack
 
     @cached_property
-    def _far_limits(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._limits(FAR)
+    def _lone_limits(self) -> tuple[np.ndarray, np.ndarray]:
+        "What is far for a lone row. A long tail has new records, so the longer it is, the further that is."
+        tamed_range = np.where(np.isfinite(self.slack), self.scaling.high - self.scaling.low, 0)
+        return self._limits(np.maximum(FAR, np.exp(tamed_range / 2) / FAR))
 
     def find(self, outputs: np.ndarray, is_stand_in: StandInTest) -> list[int]:
         "The positions of the outputs that have drifted in these rows."
-        rows, (low, high) = len(outputs), self._far_limits
+        count = len(outputs)
+        low, high = self._lone_limits if count < _FEW_ROWS else self._limits(FAR)
         far = (outputs < low) | (outputs > high)
-        if rows < _FEWEST_ROWS and not far.any():
+        if count < _FEW_ROWS and not far.any():
             return []
         values = np.where(np.isfinite(outputs), outputs, np.nan)
-        for row, position in zip(*np.nonzero(far), strict=True):
-            if np.isnan(values[row, position]) or is_stand_in(position, float(values[row, position])):
-                values[row, position], far[row, position] = np.nan, False
-        fewest = np.where(self.varying >= _DENSE, min(rows, _FEWEST_ROWS), _FEWEST_ROWS)
-        enough = np.maximum(fewest, rows * np.maximum(_FAR_SHARE * self.varying, _LEAST_FAR_SHARE))
-        drifted = (far.sum(0) >= enough) | self._shifted(values) | self._shrunk(values)
-        return np.flatnonzero(drifted).tolist()
+        values[far] = np.where(are_stand_ins(np.nonzero(far)[1], outputs[far], is_stand_in), np.nan, values[far])
+        fewest = np.where(self.varying >= _DENSE, min(count, _FEW_ROWS), _FEW_ROWS)
+        enough = np.maximum(fewest, count * np.maximum(_FAR_SHARE * self.varying, _LEAST_FAR_SHARE))
+        many_are_far = np.sum(far & ~np.isnan(values), axis=0) >= enough
+        return np.flatnonzero(many_are_far | self._shifted(values) | self._resized(values)).tolist()
 
     def _shifted(self, values: np.ndarray) -> np.ndarray:
         low, high = self._limits(_OUTSIDE)
-        outside = np.sum((values < low) | (values > high), axis=0)
-        return (outside >= _OUTSIDE_ROWS) & (outside >= _MOST * np.isfinite(values).sum(0))
+        return _most((values < low) | (values > high), values, _MANY_ROWS)
 
-    def _shrunk(self, values: np.ndarray) -> np.ndarray:
+    def _resized(self, values: np.ndarray) -> np.ndarray:
         sizes = np.where(values == 0, np.nan, np.abs(values))
-        tiny = np.sum(sizes < self.tiny, axis=0)
-        differ = np.fmin.reduce(sizes) < np.fmax.reduce(sizes)  # copies of one row are one row
-        return differ & (tiny >= _FEWEST_ROWS) & (tiny >= _MOST * np.isfinite(sizes).sum(0))
+        differ = np.fmin.reduce(sizes) < np.fmax.reduce(sizes)  # copies of one value are one value
+        return differ & (
+            _most(sizes < self.smallest, sizes, _FEW_ROWS) | _most(sizes > self.largest, sizes, _MANY_ROWS)
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        "The fields that are arrays, by name."
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "scaling"}

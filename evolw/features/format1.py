@@ -20,7 +20,7 @@ from .schema import Schema
 from .table import Layout, TableInputs
 from .values import Notation
 
-# %% ../../nbs/api/features/06_format1.ipynb #62b63e65
+# %% ../../nbs/api/features/06_format1.ipynb #6ea0cfc3
 def _featurizer(saved: dict[str, Any]) -> Featurizer:
     name, flagged = saved["name"], saved["flagged"]
     match saved["kind"]:
@@ -62,4 +62,4 @@ def table_state(columns: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> St
         mean=arrays["mean"],
         flag=flag_positions([column.roles for column in layout.used]),
     )
-    return TableInputs(layout, scaling, Drift(scaling, endless, np.zeros(width), np.zeros(width))).state()
+    return TableInputs(layout, scaling, Drift.unwatched(scaling)).state()

@@ -66,7 +66,7 @@ class Column:
 def _is_missing(cell: object) -> bool:
     return not isinstance(cell, list | tuple | np.ndarray) and fold(cell) in NO_VALUE
 
-# %% ../../nbs/api/features/02_kinds.ipynb #b263f4b0
+# %% ../../nbs/api/features/02_kinds.ipynb #41d14e68
 class Role(Enum):
     "What an output is."
 
@@ -105,20 +105,27 @@ class Featurizer(ABC):
 
     @abstractmethod
     def encode(self, cell: object) -> Outputs | None:
-        "The outputs for one cell, with NaN for what is missing; None if the cell is not of this kind."
+        "The outputs for one cell, with NaN for what is missing; None if the cell is blank or not of this kind."
 
     def write(self, cells: pd.Series, out: np.ndarray) -> None:
         "Encode many cells into `out`, which holds zeros. A kind that is quicker in bulk overrides this."
         indices, values = distinct(cells)
-        *filled, _ = values
-        out[:] = np.array([*map(self.outputs, filled), self.outputs(None)], dtype=np.float64)[indices]
+        out[:] = np.array(self.outputs(values), dtype=np.float64)[indices]
 
-    def outputs(self, cell: object) -> Outputs:
-        "What `encode` gives. A cell of another kind counts as missing, with a warning."
-        if (outputs := self.encode(cell)) is not None:
-            return outputs
-        if not _is_missing(cell):
-            warn_of_stray(self.name, self.kind, cell)
+    def outputs(self, cells: Sequence[object]) -> list[Outputs]:
+        "What `encode` gives for each cell. Those of another kind count as missing, with one warning."
+        outputs, strays = [], []
+        for cell in cells:
+            if (encoded := self.encode(cell)) is None:
+                encoded = self.missing()
+                strays += [] if _is_missing(cell) else [cell]
+            outputs.append(encoded)
+        if strays:
+            warn_of_stray(self.name, self.kind, strays[0])
+        return outputs
+
+    def missing(self) -> Outputs:
+        "The outputs for a cell that `encode` cannot read."
         return [math.nan] * len(self.roles)
 
     def is_stand_in(self, value: float) -> bool:
@@ -135,7 +142,7 @@ class Featurizer(ABC):
     def from_state(cls, plain: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         "The inverse of `state`. JSON turns tuples into lists, so lists come back as tuples."
         values: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in plain.items()}
-        return cls(**values, **arrays)
+        return cls(**(values | arrays))
 
 
 def warn_of_stray(name: str, kind: str, cell: object) -> None:

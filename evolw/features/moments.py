@@ -99,7 +99,7 @@ def parse_date(cell: object, notation: Notation) -> float | None:
     number = parse_number(cell, Notation())
     return None if number is None else _numbered_day(number)
 
-# %% ../../nbs/api/features/01_moments.ipynb #e48cf79b
+# %% ../../nbs/api/features/01_moments.ipynb #84d07f4f
 _EARLIEST_MIDDLE = 1940  # a column of two-digit years is taken to centre between this year and a hundred later
 _YEAR_STEP = 5  # the middle is rounded, so that it is nobody's year of birth
 _PLAUSIBLE_YEARS = range(1901, 2099)  # leaves out the years that stand in for "unknown" and "never"
@@ -107,12 +107,14 @@ _PLAUSIBLE_YEARS = range(1901, 2099)  # leaves out the years that stand in for "
 
 def middle_year(cells: Iterable[object], notation: Notation) -> int:
     "Roughly the year around which the dates in `cells` lie."
-    full, short = [], []
+    full: list[int] = []
+    short: list[int] = []
     for text in map(fold, cells):
         if moment := _written_moment(text, notation.lenient()):
             (full if f"{moment.year:04}" in text else short).append(moment.year)
-    if plausible := [year for year in full if year in _PLAUSIBLE_YEARS] or (full if not short else []):
-        middle = float(np.median(plausible))
+    plausible = [year for year in full if year in _PLAUSIBLE_YEARS]
+    if plausible or (full and not short):
+        middle = float(np.median(plausible or full))
     elif short:
         turn = np.angle(np.exp(2j * np.pi * np.array(short) / 100).mean()) / (2 * np.pi)
         middle = _EARLIEST_MIDDLE + (100 * turn - _EARLIEST_MIDDLE) % 100

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RUNNING', 'looks_made_up', 'find_stand_ins', 'Quantity', 'Number', 'Date', 'rounded_year', 'Time']
 
-# %% ../../nbs/api/features/04_quantities.ipynb #52592560
+# %% ../../nbs/api/features/04_quantities.ipynb #343b42c4
 import math
 import re
 from abc import abstractmethod
@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from .categories import MOST_LEVELS, Category, count_levels
-from .integers import are_codes, are_identifiers, are_whole, may_be_identifiers
+from .integers import are_codes, are_identifiers, are_whole, is_named_id, may_be_identifiers
 from .kinds import CONSTANT, EMPTY, Column, Featurizer, Ignored, Outputs, Role, State, warn_of_stray
 from evolw.features.moments import (
     DAY_SECONDS,
@@ -31,12 +31,14 @@ from evolw.features.moments import (
     parse_time,
 )
 from .samples import FAR, tally, usual_values
-from .values import THOUSANDS, Notation, cast_numbers, distinct, parse_number, split_amount
+from .values import THOUSANDS, Notation, cast_numbers, category, distinct, parse_number, split_amount
 from ..support.names import fold, words
 
-# %% ../../nbs/api/features/04_quantities.ipynb #52de66e2
+# %% ../../nbs/api/features/04_quantities.ipynb #946f99c2
 _FEWEST_TIES = 5  # fewer are left to the scaling, so that no one row's value is kept
 _TELLING_SHARE, _VARIED = 0.01, 20  # a value with this share of the rows stands out among this many others
+_MOST_TELLING_SHARE = 1 / 3  # a commoner value is part of what the column measures
+_SHORTEST_PHONE = 10**6  # among such long numbers, one that many rows share may be a telephone's, and is not kept
 _MOST_STAND_INS = 3  # at each end; surveys have 97, 98 and 99
 _MADE_UP_DIGITS = re.compile(r"9{2,}\d?0*|9[78]|(\d)\1{2,}")
 _TYPE_LIMITS = {2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1)}
@@ -53,25 +55,30 @@ def looks_made_up(number: float) -> bool:
 
 def find_stand_ins(levels: np.ndarray, counts: np.ndarray, made_up: Callable[[float], bool]) -> tuple[float, ...]:
     "The stand-ins among distinct sorted values with these counts."
-    telling = _TELLING_SHARE * counts.sum() if len(levels) > _VARIED else math.inf
-    positions = range(len(levels))
+    positions, rows, is_varied = range(len(levels)), int(counts.sum()), len(levels) > _VARIED
     ends = sorted({*positions[:_MOST_STAND_INS], *positions[-_MOST_STAND_INS:]})
-    tied = [end for end in ends if counts[end] >= _FEWEST_TIES]
-    suspects = [end for end in tied if counts[end] >= telling or made_up(float(levels[end]))]
+    tied = {end: float(levels[end]) for end in ends if counts[end] >= _FEWEST_TIES}
+
+    def is_telling(end: int) -> bool:
+        may_be_private = min(abs(tied[end]), abs(levels[len(levels) // 2])) >= _SHORTEST_PHONE
+        return is_varied and not may_be_private and _TELLING_SHARE <= counts[end] / rows <= _MOST_TELLING_SHARE
+
+    suspects = [end for end in tied if is_telling(end) or made_up(tied[end])]
     if not suspects or len(levels) - len(suspects) < 2:
         return ()
     other_counts = counts.copy()
     other_counts[suspects] = 0
-    others = usual_values(np.repeat(levels, other_counts))
-    low, high = float(others[0]), float(others[-1])
+    low, high = usual_values(np.repeat(levels, other_counts))[[0, -1]].tolist()
 
-    def stands_apart(value: float) -> bool:
-        is_far = max(low - value, value - high) > FAR * (high - low)
-        return is_far or (value < 0 <= low and len(levels) > _VARIED and made_up(value))
+    def stands_apart(end: int) -> bool:
+        value = tied[end]
+        if is_varied and value < 0 <= low and made_up(value):
+            return True
+        return max(low - value, value - high) > (1 if is_telling(end) else FAR) * (high - low)
 
-    return tuple(filter(stands_apart, levels[suspects].tolist()))
+    return tuple(tied[end] for end in suspects if stands_apart(end))
 
-# %% ../../nbs/api/features/04_quantities.ipynb #b50f7f3e
+# %% ../../nbs/api/features/04_quantities.ipynb #8ec206fe
 @dataclass(frozen=True)
 class Quantity(Featurizer):
     "A column whose cells each come to one number."
@@ -155,6 +162,11 @@ class Quantity(Featurizer):
             number = math.nan
         return [number, *self.cycles(number), *[0] * self.flagged]
 
+    def missing(self) -> Outputs:
+        outputs = self.encode(None)
+        assert outputs is not None  # every parser reads a blank
+        return outputs
+
     def write(self, cells: pd.Series, out: np.ndarray) -> None:
         numbers = self.read(cells)
         numbers = np.where(np.isin(numbers, [math.inf, -math.inf, *self.stand_ins]), np.nan, numbers)
@@ -168,7 +180,7 @@ class Quantity(Featurizer):
     def from_state(cls, plain: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         return super().from_state(plain | {"notation": Notation(**plain["notation"])}, arrays)
 
-# %% ../../nbs/api/features/04_quantities.ipynb #d8df7e99
+# %% ../../nbs/api/features/04_quantities.ipynb #0731c5ef
 _PADDED_CODE = re.compile(r"0\d{3,}")  # two or three digits may be a month or a bearing
 _LETTER = re.compile(r"[^\W\d]|°")
 _FEW_LEVELS = 20  # so few can each have an indicator
@@ -191,6 +203,8 @@ class Number(Quantity):
 
     @classmethod
     def recognises(cls, column: Column) -> bool:
+        if is_named_id(column.name) and column.mostly(lambda cell: category(cell).isdecimal()):
+            return False
         if not column.holds_objects:
             return column.cells.dtype.kind in "iufcm"
         cells = [cell for cell, _ in column.glance]
@@ -247,10 +261,8 @@ class Number(Quantity):
 
     def encode(self, cell: object) -> Outputs | None:
         outputs = super().encode(cell)
-        if self.codes is None:
+        if outputs is None or self.codes is None:
             return outputs
-        if outputs is None:
-            return None
         return np.concatenate([outputs, self.codes.encode(outputs[0])])
 
     def write(self, cells: pd.Series, out: np.ndarray) -> None:
@@ -263,14 +275,16 @@ class Number(Quantity):
         codes = Category.from_state(plain["codes"], {}) if plain.get("codes") else None
         return super().from_state(plain | {"codes": codes}, arrays)
 
-# %% ../../nbs/api/features/04_quantities.ipynb #f68a71b9
+# %% ../../nbs/api/features/04_quantities.ipynb #2e34271f
 _PERIODS = 1.0, 7.0, YEAR_DAYS  # in days
 _SAME_PHASE = 1e-6  # days; dates that are all at midnight have no daily cycle
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "datum", "fecha"}
 _RECENT_SERIALS = 3654, 73_051  # 1910 to 2100
 _RECENT_PACKED = 19_000_101, 21_001_231
+_NEVER_SERIAL, _NEVER_PACKED = (2_958_465, 2_958_466), (99_991_231, 99_991_231)  # 9999-12-31
 _LIFETIME_YEARS = 25  # a New Year's Day further off than this is no date of the same story
-_NEVER_YEAR = 2200
+_NEW_YEAR_DAYS = 4  # leap days blur the turn of the year, and a spreadsheet's day 0 is December 30
+_NEVER_YEAR = 2200  # a later date means "never"
 
 
 @dataclass(frozen=True)
@@ -283,21 +297,20 @@ class Date(Quantity):
 
     @classmethod
     def recognises(cls, column: Column) -> bool:
-        if column.cells.dtype.kind == "M":
-            return True
+        if not column.holds_objects and column.cells.dtype.kind not in "iuf":
+            return column.cells.dtype.kind == "M"
+        is_named = bool(_DATE_WORDS.intersection(words(column.name)))
+        if not (column.holds_objects or is_named or _largest(column.sample) >= _RECENT_PACKED[0]):
+            return False  # spares most columns of numbers a look at their cells
+        takes_serials = is_named or any(is_written_date(cell) for cell, _ in column.glance)
+        ranges = [_RECENT_PACKED, _NEVER_PACKED] + [_RECENT_SERIALS, _NEVER_SERIAL] * takes_serials
         notation = column.notation.lenient()
-        if column.holds_objects:
-            if column.mostly(lambda cell: is_written_date(cell) or _within(cell, _RECENT_SERIALS)) and any(
-                is_written_date(cell) for cell, _ in column.glance
-            ):
-                return column.mostly(lambda cell: parse_date(cell, notation) is not None)
-        elif column.cells.dtype.kind not in "iuf":
-            return False
-        if _DATE_WORDS.intersection(words(column.name)) and column.mostly(lambda cell: _within(cell, _RECENT_SERIALS)):
-            return True
-        if not column.holds_objects and not _RECENT_PACKED[0] <= _largest(column.sample):
-            return False
-        return column.mostly(lambda cell: _within(cell, _RECENT_PACKED) and parse_date(cell, notation) is not None)
+
+        def is_date(cell: object) -> bool:
+            has_shape = is_written_date(cell) or _within(cell, ranges)
+            return has_shape and parse_date(cell, notation) is not None
+
+        return column.mostly(is_date)
 
     @classmethod
     def notation_of(cls, column: Column) -> Notation:
@@ -318,13 +331,14 @@ class Date(Quantity):
     def refined(self, column: Column, levels: np.ndarray, counts: np.ndarray) -> Featurizer:
         days = usual_values(np.repeat(levels, counts))
         periods = [period for period in _PERIODS if np.ptp(days) >= 2 * period and np.ptp(days % period) > _SAME_PHASE]
-        notation = replace(self.notation, near_year=rounded_year(days[len(days) // 2]))
-        is_settled = column.holds_objects or self.notation.near_year != Notation.near_year
-        return replace(self, periods=tuple(periods), notation=self.notation if is_settled else notation)
+        notation = self.notation
+        if not column.holds_objects and notation.near_year == Notation.near_year:  # no text has settled the century
+            notation = replace(notation, near_year=rounded_year(days[len(days) // 2]))
+        return replace(self, periods=tuple(periods), notation=notation)
 
     def is_stand_in(self, value: float) -> bool:
         year = 1970 + value / YEAR_DAYS
-        is_new_year = abs(year - round(year)) * YEAR_DAYS < 4  # leap days blur the turn of the year
+        is_new_year = abs(math.remainder(year, 1)) * YEAR_DAYS < _NEW_YEAR_DAYS
         return year > _NEVER_YEAR or (is_new_year and abs(year - self.notation.near_year) > _LIFETIME_YEARS)
 
 
@@ -333,9 +347,9 @@ def rounded_year(days: float) -> int:
     return int(round(1970 + days / YEAR_DAYS, -1))
 
 
-def _within(cell: object, limits: tuple[int, int]) -> bool:
+def _within(cell: object, ranges: list[tuple[int, int]]) -> bool:
     number = parse_number(cell, Notation())
-    return number is not None and limits[0] <= number <= limits[1]
+    return number is not None and any(low <= number <= high for low, high in ranges)
 
 
 def _largest(numbers: pd.Series) -> float:

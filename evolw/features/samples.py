@@ -29,11 +29,15 @@ def sample_of(frame: pd.DataFrame, width: int) -> pd.DataFrame:
     positions = sample_rows(len(frame), width)
     return frame if len(positions) == len(frame) else frame.iloc[positions]
 
-# %% ../../nbs/api/features/02_samples.ipynb #9fcce5e0
+# %% ../../nbs/api/features/02_samples.ipynb #5803a6cc
 _FLOOD_FACTOR = 10
 _LEAST_FLOODED = 0.05  # a smaller share of the rows moves no statistic much
 _FEWEST_DISTINCT = 20  # among fewer distinct rows, the median says nothing
 _KEPT_FACTOR = 2  # of the median's copies; a category that only the flood has still repeats
+
+
+def _hashable(cell: object) -> object:
+    return cell.tobytes() if isinstance(cell, np.ndarray) else repr(cell)
 
 
 def _row_groups(frame: pd.DataFrame) -> np.ndarray | None:
@@ -41,7 +45,8 @@ def _row_groups(frame: pd.DataFrame) -> np.ndarray | None:
     groups = np.zeros(len(frame), dtype=np.int64)
     # Neighbouring columns are alike, as pixels are, so a shuffled order tells the rows apart sooner.
     for position in np.random.default_rng(0).permutation(frame.shape[1]):
-        indices, values = distinct(frame.iloc[:, position])
+        cells = frame.iloc[:, position]
+        indices, values = distinct(cells.map(_hashable) if cells.dtype == object else cells)
         groups, found = pd.factorize(groups * len(values) + indices)
         if len(found) > (1 - _LEAST_FLOODED) * len(frame):
             return None

@@ -88,7 +88,7 @@ def written_by_evolw(names: Sequence[str]) -> set[str]:
         written |= {name for name, stem in zip(names, stems, strict=True) if stem == "confidence"}
     return written
 
-# %% ../../nbs/api/features/05_schema.ipynb #3c919f00
+# %% ../../nbs/api/features/05_schema.ipynb #1ef76fd8
 class NoUsableColumn(ValueError):
     "Every column of the table is ignored."
 
@@ -174,7 +174,8 @@ class Schema:
 
     def state(self) -> State:
         "Plain data for JSON, and the arrays of those kinds that have any."
-        columns, arrays = [], {}
+        columns = []
+        arrays: dict[str, np.ndarray] = {}
         for position, column in enumerate(self.columns):
             plain, own_arrays = column.state()
             columns.append({"kind": column.kind, **plain})

@@ -25,7 +25,7 @@ from .schema import Choices, Schema
 from .values import FEW_CELLS
 from ..support.names import quote_names
 
-# %% ../../nbs/api/features/06_table.ipynb #f5801a2b
+# %% ../../nbs/api/features/06_table.ipynb #010be157
 Record: TypeAlias = Mapping[str, object]
 TableRows: TypeAlias = pd.DataFrame | np.ndarray | Record | Sequence[Record]
 _Grid: TypeAlias = pd.DataFrame | np.ndarray
@@ -71,7 +71,6 @@ class Layout:
         edges = np.cumsum([0, *filter(None, widths)])
         self.starts, self.slices = edges[:-1], [slice(*pair) for pair in pairwise(edges.tolist())]
         self._is_plain = np.array([type(column) is Number and column.is_plain for column in self.used])
-        self._only_copies = len(self.roles) == len(self.used) and bool(self._is_plain.all())
         self._is_numbered = schema.names == list(map(str, range(len(widths))))
         self._own_positions = np.flatnonzero(widths)
         self._found: dict[tuple[Hashable, ...], np.ndarray] = {}
@@ -91,24 +90,20 @@ class Layout:
     def outputs(self, grid: _Grid, positions: np.ndarray) -> np.ndarray:
         "The unscaled outputs, with NaN for what is missing."
         is_frame = isinstance(grid, pd.DataFrame)
-        if is_frame:
-            is_numeric = np.array([_is_numeric(dtype) for dtype in grid.dtypes.tolist()])[positions]
-        else:
-            is_numeric = grid.dtype.kind in _NUMERIC
-        if self._only_copies and (is_numeric.all() if is_frame else is_numeric):
+        copied = self._is_plain & _hold_numbers(grid, positions)
+        if len(copied) == len(self.roles) and copied.all():
             return self._numbers(grid, positions)
-        outputs = np.zeros((len(grid), len(self.roles)), order="F")  # a column's outputs lie together
-        copied = self._is_plain & is_numeric
+        outputs = np.zeros((len(grid), len(self.roles)), order="F" if is_frame else "C")  # as the cells lie
         if copied.any():
             outputs[:, self.starts[copied]] = self._numbers(grid, positions[copied])
         others = np.flatnonzero(~copied).tolist()
-        if is_frame or len(grid) >= FEW_CELLS or grid.dtype.kind in "mM":
+        if isinstance(grid, pd.DataFrame) or len(grid) >= FEW_CELLS or grid.dtype.kind in "mM":
             for index in others:
                 self.used[index].write(_cells(grid, positions[index]), outputs[:, self.slices[index]])
         else:
-            for cells, row in zip(grid.take(positions, axis=1).tolist(), outputs, strict=True):
-                for index in others:
-                    row[self.slices[index]] = self.used[index].outputs(cells[index])
+            cells = grid.take(positions, axis=1).T.tolist()
+            for index in others:
+                outputs[:, self.slices[index]] = self.used[index].outputs(cells[index])
         return outputs
 
     def _numbers(self, grid: _Grid, positions: np.ndarray) -> np.ndarray:
@@ -122,8 +117,11 @@ class Layout:
         return self.schema.columns[self.owners[position]].is_stand_in(value)
 
 
-def _is_numeric(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in _NUMERIC
+def _hold_numbers(grid: _Grid, positions: np.ndarray) -> np.ndarray | bool:
+    "Which of the columns at `positions` hold numbers as NumPy does."
+    if not isinstance(grid, pd.DataFrame):
+        return grid.dtype.kind in _NUMERIC
+    return np.array([isinstance(dtype, np.dtype) and dtype.kind in _NUMERIC for dtype in grid.dtypes])[positions]
 
 
 def _cells(grid: _Grid, position: int) -> pd.Series:
@@ -131,7 +129,7 @@ def _cells(grid: _Grid, position: int) -> pd.Series:
         return grid.iloc[:, position]
     return pd.Series(grid[:, position], dtype=object if grid.dtype.kind in "OSU" else None)
 
-# %% ../../nbs/api/features/06_table.ipynb #86b8023f
+# %% ../../nbs/api/features/06_table.ipynb #b19c5b99
 MOST_WIDTH = 50_000  # of a table, once its categories are spread over columns
 _CHUNK_CELLS = 2**21  # outputs that are filled in at a time, over which pandas' cost for each column is spread
 _FEWEST_CHUNK_ROWS = 512
@@ -160,10 +158,10 @@ class TableInputs:
         outputs = layout.outputs(sample_of(frame, width), layout.positions(names, frame.shape[1]))
         outputs = np.asfortranarray(outputs)
         scaling = Scaling.learn(outputs, [column.roles for column in layout.used], layout.is_stand_in)
-        slack = np.array([layout.schema.columns[owner].usual_drift for owner in layout.owners], dtype=np.float64)
-        is_reading = np.isin(np.arange(width), layout.starts) & np.isfinite(scaling.low)
-        is_reading |= np.array([role is Role.COORDINATE for role in layout.roles])
-        return cls(layout, scaling, Drift.learn(outputs, scaling, slack, is_reading))
+        slack = np.full(width, np.inf)  # a column is watched through its first output, if that has a range
+        slack[layout.starts] = [column.usual_drift for column in layout.used]
+        slack[np.isinf(scaling.low)] = np.inf
+        return cls(layout, scaling, Drift.learn(outputs, scaling, slack))
 
     @property
     def columns(self) -> Schema:
@@ -217,7 +215,7 @@ class TableInputs:
         "Plain data for JSON, and arrays. Neither holds a category's name, nor one row's value."
         plain, arrays = self.columns.state()
         arrays |= {f"scaling.{name}": array for name, array in self.scaling.arrays().items()}
-        return plain, arrays | {f"drift.{name}": getattr(self.drift, name) for name in ("slack", "varying", "tiny")}
+        return plain, arrays | {f"drift.{name}": array for name, array in self.drift.arrays().items()}
 
     @classmethod
     def from_state(cls, plain: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> "TableInputs":

@@ -133,7 +133,7 @@ class Notation:
         "A notation that refuses nothing, for asking what kind of thing a cell is."
         return replace(self, decimal=self.decimal or ".", day_first=bool(self.day_first))
 
-# %% ../../nbs/api/features/00_values.ipynb #b6415855
+# %% ../../nbs/api/features/00_values.ipynb #fd2f6cd2
 _CURRENCY_SIGNS = "$€£¥₹₩₽"
 _CURRENCIES = "usd|eur|gbp|chf|jpy|cny|rmb|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|rub|krw|zar|sgd|hkd|rs|kr"
 _WORD = r"[^\W\d_]"
@@ -177,7 +177,7 @@ def _unit_ratio(unit: str, wanted: str) -> float | None:
     "How many of the wanted unit make one `unit`, if that is known."
     if wanted == THOUSANDS:
         return _MULTIPLES.get(unit)
-    if unit in ("", wanted):
+    if unit in ("", wanted) or (not wanted and unit in _CURRENCIES.split("|")):
         return 1
     return next((sizes[unit] / sizes[wanted] for sizes in _UNIT_SIZES if unit in sizes and wanted in sizes), None)
 
