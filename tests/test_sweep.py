@@ -31,6 +31,7 @@ def wait_for_a_result(store):
         time.sleep(0.01)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no process groups to kill")
 def test_a_killed_sweep_goes_on_and_gives_the_same_table(tmp_path, evolw, undisturbed):
     (tmp_path / "grid.json").write_text(json.dumps(GRID))
     command = ["paper", "sweep", "grid.json", "--out", "table.csv"]
@@ -55,7 +56,7 @@ def test_a_dask_cluster_survives_a_killed_worker(tmp_path, undisturbed):
 
         def kill():
             wait_for_a_result(tmp_path)
-            os.kill(victim, signal.SIGKILL)
+            os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))  # on Windows, this one is as sudden
             stored_at_kill.append(len(list(tmp_path.glob("*.json"))))
 
         threading.Thread(target=kill, daemon=True).start()
