@@ -3,12 +3,15 @@ import json
 import subprocess
 import sys
 import urllib.error
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from conftest import needs_dataset
 
 from evolw.experiments import studies
+from evolw.experiments.sweep import key_of, read_results
+from evolw.support import progress
 
 SMALL = "paper run --json --dataset digits --labeled 100 --unlabeled 900 --epochs 60 --batch-size 200 --time-scale 0.1"
 
@@ -39,6 +42,60 @@ def run(evolw):
 )
 def test_every_variant_learns(run, options):
     assert run(f"--learning-rate 0.1 {options}")["test_error"] < 35
+
+
+@pytest.mark.parametrize("optimizer", ["adadelta", "adagrad", "rmsprop", "adam"])
+def test_each_optimizer_learns_at_its_default_rate(run, optimizer):
+    assert run(f"--optimizer {optimizer}")["test_error"] < 35
+
+
+def test_the_stored_runs_are_those_of_the_default_rates():
+    stored = read_results(Path(__file__).parent.parent / "nbs/results/data/paper_runs.csv")
+    runs = [run for run in studies.future_runs() if run.optimizer != "sgd"]
+    assert len(runs) == 40 and set(map(key_of, runs)) <= set(stored["key"])
+
+
+def test_progress_in_a_log_is_a_few_lines(evolw, monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    log = evolw(*SMALL.split(), "--epochs", 300).stderr
+    assert 1 <= len(log.splitlines()) <= 4 and "\r" not in log and "300/300" in log
+
+
+@pytest.mark.parametrize("total", [10_000, None])
+def test_progress_stays_short_however_long_the_run(monkeypatch, total):
+    now, log = [0.0], io.StringIO()
+    monkeypatch.setattr("tqdm.std.time", lambda: now[0])
+    with progress.progress_bar(total=total, file=log) as bar:
+        for _ in range(10_000):
+            now[0] += 1
+            bar.update()
+    assert len(log.getvalue().splitlines()) == 4
+
+
+def test_progress_on_a_terminal_is_live():
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    list(progress.progress_bar(range(20), file=(screen := Terminal()), mininterval=0))
+    assert screen.getvalue().count("\r") > 10
+
+
+def test_printed_tables_have_single_line_ends_on_windows(monkeypatch, tmp_path):
+    from evolw.cli.main import main
+
+    monkeypatch.setattr("os.linesep", "\r\n")
+    monkeypatch.setattr(sys, "stdout", stdout := io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n"))
+    monkeypatch.setattr(sys, "argv", ["evolw", "paper", "sweep", "future", "--finished-only", "--store", str(tmp_path)])
+    with pytest.raises(SystemExit):
+        main()
+    stdout.flush()
+    assert stdout.buffer.getvalue() == b"key,failure\n"
+
+
+def test_a_missing_option_is_named(evolw):
+    result = evolw("paper", "sweep")
+    assert result.returncode == 2 and "grid" in result.stderr.lower()
 
 
 @pytest.mark.parametrize("penalty", ["--l1 0.02", "--l2 0.2"])

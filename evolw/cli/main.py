@@ -15,7 +15,7 @@ from typer import Typer
 
 from . import demo, models, paper
 
-# %% ../../nbs/api/cli/09_main.ipynb #f050f25e
+# %% ../../nbs/api/cli/09_main.ipynb #1dd9ada7
 app = Typer(
     help="Learn from few labels and many unlabeled examples.",
     no_args_is_help=True,
@@ -31,7 +31,8 @@ app.add_typer(paper.app, name="paper")
 def main() -> None:
     "Run a command. A user's mistake ends in its message and exit status 1, with no traceback."
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # whatever the console's, so that no cell is lost
+        # Whatever the console's encoding, no cell is lost; and Windows does not double a line break inside one.
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     gc.set_threshold(50_000)  # by default, start-up keeps searching fresh imports for garbage
     try:
         with warnings.catch_warnings():

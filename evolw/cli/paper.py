@@ -22,7 +22,7 @@ from ..support.files import check_writable, replacing
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/api/cli/00_paper.ipynb #dc83e89d
+# %% ../../nbs/api/cli/00_paper.ipynb #753bfaa8
 app = Typer(
     help="Rerun and extend the paper's experiments.", no_args_is_help=True, rich_markup_mode=None, add_completion=False
 )
@@ -37,12 +37,11 @@ def run(
     settings = Settings(**options)
     if plot:
         check_writable(plot)
-    from tqdm import tqdm
-
     from evolw.experiments import run as runs
+    from evolw.support.progress import progress_bar
 
     runs.check_settings(settings)
-    with tqdm(total=settings.epochs, unit="epoch", leave=False, delay=0.1) as bar:
+    with progress_bar(total=settings.epochs, unit="epoch", leave=False, delay=0.1) as bar:
         outcome = runs.run(settings, on_epoch=lambda history: bar.update())
     summary = (
         "test error {test_error:.2f}%, validation error {validation_error:.2f}%, {epochs_run} epochs in {seconds} s"
@@ -68,7 +67,7 @@ def _an_option_for_each_setting(command: Any) -> Any:
 
 run = app.command()(_an_option_for_each_setting(run))
 
-# %% ../../nbs/api/cli/00_paper.ipynb #61e78a6c
+# %% ../../nbs/api/cli/00_paper.ipynb #c80dedce
 Store = Annotated[Path, Option(help="Finished runs are kept here, so the same command goes on where it stopped")]
 Jobs = Annotated[int | None, Option(help="Processes; one for each core by default")]
 Scheduler = Annotated[str | None, Option(help="Run on the Dask cluster at this address")]
@@ -79,8 +78,12 @@ _NOT_THE_PROTOCOL = "--quick trains for a few epochs. It is not the paper's prot
 
 def _write(table: "pd.DataFrame", path: Path) -> None:
     with replacing(path) as scratch:
-        table.to_csv(scratch, index=False)
+        table.to_csv(scratch, index=False, lineterminator="\n")
     print(f"Wrote {path}", file=sys.stderr)
+
+
+def _print(table: "pd.DataFrame") -> None:
+    print(table.to_csv(index=False, lineterminator="\n"), end="")  # Windows' own line end would be translated again
 
 
 def _require_success(table: "pd.DataFrame") -> None:
@@ -133,11 +136,11 @@ def table(
 ) -> None:
     "Run the 180 cells of Table 1 and their controls, and print them beside the published values. Takes hours."
     results, cells = _paper_cells("table", 5 * quick, out, store, jobs, scheduler)
-    print(cells.to_csv(index=False), end="")
+    _print(cells)
     _write(cells, out / f"table{'-quick' * quick}.csv")
     _require_success(results)
 
-# %% ../../nbs/api/cli/00_paper.ipynb #868072c5
+# %% ../../nbs/api/cli/00_paper.ipynb #a02c35e3
 @app.command()
 def sweep(
     grid: Annotated[str, Argument(help="A TOML or JSON file of settings, or a study: claims, future, reported...")],
@@ -174,7 +177,7 @@ def sweep(
         others = [] if earlier is None else earlier[~earlier["key"].isin(results["key"])].to_dict("records")
         _write(sweeps.tidy(results.to_dict("records") + others), out)  # rows of other grids are not lost
     else:
-        print(results.to_csv(index=False), end="")
+        _print(results)
     _require_success(results)
 
 
@@ -183,4 +186,4 @@ def speed(sweeps: Annotated[bool, Option(help="Time a sweep too, which takes min
     "Time the training loop against the plain one, and print the result as CSV."
     from evolw.experiments.speed import benchmark
 
-    print(benchmark(sweeps).to_csv(index=False), end="")
+    _print(benchmark(sweeps))

@@ -19,14 +19,14 @@ import pandas as pd
 from .settings import Settings
 from .sweep import Grid, expand
 
-# %% ../../nbs/api/experiments/03_studies.ipynb #77e152f1
+# %% ../../nbs/api/experiments/03_studies.ipynb #c7cfea6e
 SCHEDULES = ["stairs100", "lin100", "lin", "exp40"]
 CELL = ["depth", "labeled", "unlabeled", "schedule"]
 
 
 def published() -> pd.DataFrame:
     "The 180 cells of Table 1 in Belharbi et al. (2016): test `error` in percent, and its `change` from the baseline."
-    with (files("evolw.experiments") / "published.csv").open() as file:
+    with (files("evolw.experiments") / "published.csv").open(encoding="utf-8") as file:
         return pd.read_csv(file)
 
 
@@ -56,7 +56,7 @@ def quick(runs: list[Settings], epochs: int) -> list[Settings]:
         for run in runs
     ]
 
-# %% ../../nbs/api/experiments/03_studies.ipynb #be2e790e
+# %% ../../nbs/api/experiments/03_studies.ipynb #3182d766
 SEEDS, TUNING_SEED = range(5), 100
 _FEW: dict[str, Any] = {"labeled": [100, 1000], "seed": SEEDS}
 CONSTANTS = ["const0.01", "const0.1", "const0.5", "const0.9"]
@@ -84,8 +84,8 @@ FUTURE_WORK: dict[str, dict[str, Any]] = {
     "sigmoid": {"schedule": "sigmoid100"},
     "Adadelta": {"optimizer": "adadelta"},
     "Adagrad": {"optimizer": "adagrad"},
-    "RMSProp": {"optimizer": "rmsprop", "learning_rate": 1e-5},
-    "Adam": {"optimizer": "adam", "learning_rate": 1e-5},
+    "RMSProp": {"optimizer": "rmsprop"},
+    "Adam": {"optimizer": "adam"},
     "L1": {"l1": 1e-5},
     "L2": {"l2": 1e-3},
 }

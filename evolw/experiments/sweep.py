@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Grid', 'Row', 'expand', 'key_of', 'sweep', 'tidy', 'read_results', 'finished_runs']
 
-# %% ../../nbs/api/experiments/02_sweep.ipynb #13abeb11
+# %% ../../nbs/api/experiments/02_sweep.ipynb #984216af
 import hashlib
 import json
 import sys
@@ -19,7 +19,6 @@ from typing import Any
 
 import joblib
 import pandas as pd
-from tqdm import tqdm
 
 from .. import __version__
 from ..data.datasets import load_dataset
@@ -30,6 +29,7 @@ from ..schedules import Automatic, weight_at
 from ..support.checks import check_choice, check_integer
 from ..support.devices import find_device, private_threads
 from ..support.files import check_writable, replacing
+from ..support.progress import progress_bar
 from ..training import SMALLEST_WEIGHT
 
 # %% ../../nbs/api/experiments/02_sweep.ipynb #2bb0ac86
@@ -125,7 +125,7 @@ def _cluster(address: str) -> Iterator[None]:
         with joblib.parallel_config("dask"):
             yield
 
-# %% ../../nbs/api/experiments/02_sweep.ipynb #be6069a0
+# %% ../../nbs/api/experiments/02_sweep.ipynb #ee782831
 def sweep(
     grid: Grid,
     store: str | Path = "evolw-runs",  # a folder with one JSON file for each finished run
@@ -154,7 +154,7 @@ def sweep(
         style = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left"
         with (
             _cluster(scheduler) if scheduler else nullcontext(),
-            tqdm(total=sum(work.values()), bar_format=style, smoothing=0, disable=not progress) as bar,
+            progress_bar(total=sum(work.values()), bar_format=style, smoothing=0, disable=not progress) as bar,
         ):
             bar.set_description_str(f"{len(rows)} of {len(keys)} runs")
             for settings, row in _results(list(work), jobs or -1):
@@ -164,7 +164,7 @@ def sweep(
                     bar.write(f"failed: {settings}: {row['failure']}", sys.stderr)
                 else:
                     with replacing(store / f"{key}.json") as scratch:
-                        scratch.write_text(json.dumps(rows[key]))
+                        scratch.write_text(json.dumps(rows[key]), encoding="utf-8")
                 bar.set_description_str(f"{len(rows)} of {len(keys)} runs", refresh=False)
                 bar.update(min(work[settings], bar.total - bar.n))
     return tidy([rows[key] for key in keys.values()])
@@ -190,7 +190,7 @@ def finished_runs(store: str | Path, earlier: pd.DataFrame | None, keys: Iterabl
     rows = []
     for key in keys:
         if (path := Path(store) / f"{key}.json").exists():
-            rows.append(json.loads(path.read_text()))
+            rows.append(json.loads(path.read_text(encoding="utf-8")))
         elif key in known and pd.isna(known[key].get("failure")):
             rows.append(known[key])
     return rows
