@@ -243,6 +243,17 @@ def test_heavy_tails_leave_every_part_of_the_column_its_room(rng, tail):
     assert np.diff(np.quantile(outputs, [0.1, 0.3, 0.5, 0.7, 0.9])).min() > 0.2
 
 
+def test_a_few_extremes_leave_two_groups_well_apart(rng):
+    first, second = learn_one(rng.standard_cauchy(2000) + 6 * rng.integers(2, size=2000))([0, 6])[:, 0]
+    assert second - first > 1
+
+
+def test_a_tie_beside_a_gap_is_a_stand_in_but_a_floor_is_not(rng):
+    incomes = rng.normal(50_000, 8000, 1000)
+    for cells, expected in (np.where(rng.random(1000) < 0.1, 0, incomes), (0,)), (incomes.clip(40_000), ()):
+        assert Schema.learn(beside_noise(cells)).columns[0].stand_ins == expected
+
+
 def test_a_seldom_inked_pixel_is_not_blown_up(rng):
     pixels = rng.integers(256, size=(2000, 2)) * (rng.random((2000, 2)) < [0.5, 0.005])
     busy, quiet = np.ptp(scale(TableInputs.learn(pixels), pixels), axis=0)
@@ -312,6 +323,17 @@ def test_hundreds_of_levels(rng):
 def test_amounts_with_their_unit(rng, spell):
     amounts = rng.uniform(0, 3000, 100).round(2)
     assert_array_equal(learn_one(list(map(spell, amounts)))(), learn_one(amounts)())
+
+
+@pytest.mark.parametrize("pattern", ["{} sq ft", "{} years old", "${}/month", "{} km per hour", "{} days 00:00:00"])
+def test_units_of_several_words(rng, pattern):
+    amounts = rng.integers(900, size=100)
+    assert_allclose(learn_one(list(map(pattern.format, amounts)))(), learn_one(amounts)(), atol=0.01)
+
+
+def test_one_word_in_a_fifth_of_the_rows_leaves_a_column_of_numbers(rng):
+    with pytest.warns(UserWarning, match="'TBD'"):
+        assert kind_of([*map(str, rng.random(80)), *["TBD"] * 20]) == "number"
 
 
 def test_bounds_and_mixed_units(rng):

@@ -125,7 +125,7 @@ class Category(Featurizer):
         (rows,) = np.nonzero(positions < out.shape[1])
         out[rows, positions[rows]] = 1
 
-# %% ../../nbs/api/features/03_categories.ipynb #26c52f86
+# %% ../../nbs/api/features/03_categories.ipynb #73b7d78c
 @dataclass(frozen=True)
 class Boolean(Featurizer):
     "True or false, yes or no."
@@ -138,7 +138,7 @@ class Boolean(Featurizer):
         if not column.holds_objects:
             return column.cells.dtype.kind == "b"
         glanced = [value for value, _ in column.glance]
-        if None in map(parse_boolean, glanced) or not any(fold(value) in TRUTH_WORDS for value in glanced):
+        if None in map(parse_boolean, glanced) or TRUTH_WORDS.keys().isdisjoint(map(fold, glanced)):
             return False
         return None not in map(parse_boolean, distinct(column.cells)[1])  # a rare "maybe" makes it a category
 

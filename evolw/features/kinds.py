@@ -22,7 +22,7 @@ import pandas as pd
 from .values import NO_VALUE, Notation, distinct
 from ..support.names import fold
 
-# %% ../../nbs/api/features/02_kinds.ipynb #21d11b6c
+# %% ../../nbs/api/features/02_kinds.ipynb #e97306c8
 _GLANCE_ROWS = 400  # enough to tell a column's kind
 MOST_STRAYS = 0.1  # the share of a column's cells that may be of another kind, such as words among numbers
 
@@ -46,7 +46,7 @@ class Column:
     def glance(self) -> list[tuple[object, int]]:
         "The distinct values among some of the cells, with their counts. Missing ones are left out."
         present = self.sample.dropna()
-        if isinstance(next(iter(present[:1]), None), str):
+        if pd.api.types.is_string_dtype(present):
             present = present[present != ""]
         if len(present) > _GLANCE_ROWS:
             present = present.take(np.random.default_rng(0).choice(len(present), _GLANCE_ROWS, replace=False))
@@ -55,18 +55,22 @@ class Column:
         return [(value, count) for value, count in counted if not _is_missing(value)]
 
     def mostly(self, test: Callable[[object], object]) -> bool:
-        "Whether some cells are filled, and all but a few strays among them pass `test`."
-        allowed = MOST_STRAYS * sum(count for _, count in self.glance)
+        "Whether the filled cells pass `test`, but for a few strays, or a few words such as TBD in under half of them."
+        cells = sum(count for _, count in self.glance)
+        stray_cells = stray_values = 0
         for value, count in self.glance:
-            if not test(value) and (allowed := allowed - count) < 0:
-                return False
+            if not test(value):
+                stray_cells, stray_values = stray_cells + count, stray_values + 1
+                are_few_words = stray_values <= MOST_STRAYS * len(self.glance) and stray_cells < cells / 2
+                if stray_cells > MOST_STRAYS * cells and not are_few_words:
+                    return False
         return bool(self.glance)
 
 
 def _is_missing(cell: object) -> bool:
     return not isinstance(cell, list | tuple | np.ndarray) and fold(cell) in NO_VALUE
 
-# %% ../../nbs/api/features/02_kinds.ipynb #41d14e68
+# %% ../../nbs/api/features/02_kinds.ipynb #4b7c27b9
 class Role(Enum):
     "What an output is."
 
@@ -142,7 +146,8 @@ class Featurizer(ABC):
     def from_state(cls, plain: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         "The inverse of `state`. JSON turns tuples into lists, so lists come back as tuples."
         values: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in plain.items()}
-        return cls(**(values | arrays))
+        values.update(arrays)
+        return cls(**values)
 
 
 def warn_of_stray(name: str, kind: str, cell: object) -> None:

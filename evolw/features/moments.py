@@ -122,9 +122,9 @@ def middle_year(cells: Iterable[object], notation: Notation) -> int:
         return notation.near_year
     return _YEAR_STEP * round(middle / _YEAR_STEP)
 
-# %% ../../nbs/api/features/01_moments.ipynb #a8829876
+# %% ../../nbs/api/features/01_moments.ipynb #7dbe8f1b
 _CLOCK = re.compile(
-    r"(?P<hours>\d{1,3})(:(?P<minutes>[0-5]\d)(:(?P<seconds>[0-5]\d([.,]\d+)?))?)? ?(?P<half>[ap]\.?m\.?)?"
+    r"(?P<hours>\d{1,3})([:h](?P<minutes>[0-5]\d)(:(?P<seconds>[0-5]\d([.,]\d+)?))?)? ?(?P<half>[ap]\.?m\.?)?"
     r" ?(z|utc|gmt|h|uhr)?([+-]\d\d?(:?\d\d)?)?"
 )
 

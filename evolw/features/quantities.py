@@ -34,23 +34,24 @@ from .samples import FAR, tally, usual_values
 from .values import THOUSANDS, Notation, cast_numbers, category, distinct, parse_number, split_amount
 from ..support.names import fold, words
 
-# %% ../../nbs/api/features/04_quantities.ipynb #946f99c2
+# %% ../../nbs/api/features/04_quantities.ipynb #26413b7a
 _FEWEST_TIES = 5  # fewer are left to the scaling, so that no one row's value is kept
 _TELLING_SHARE, _VARIED = 0.01, 20  # a value with this share of the rows stands out among this many others
+_TELLING_GAP = 0.25  # of the others' range; a floor or a ceiling that they run into leaves none
 _MOST_TELLING_SHARE = 1 / 3  # a commoner value is part of what the column measures
 _SHORTEST_PHONE = 10**6  # among such long numbers, one that many rows share may be a telephone's, and is not kept
 _MOST_STAND_INS = 3  # at each end; surveys have 97, 98 and 99
-_MADE_UP_DIGITS = re.compile(r"9{2,}\d?0*|9[78]|(\d)\1{2,}")
+_MADE_UP = re.compile(r"9[789]|777|888|9{2,}[6-9]0*|9+\.9{2,}|9{2,}\.9|(\d)\1{3,}")
 _TYPE_LIMITS = {2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1)}
+_FLOAT_DIGITS = 7, 18  # -999.9 must be known in float32 too, and a row of nines in full
 _HUGE = 1e20  # data formats fill their gaps with 1e20, 1e30 or the largest float
 
 
 def looks_made_up(number: float) -> bool:
     "Whether `number` is of the sort that says there is no value: -1, 99, -999.9, 88888, 65535 or 1e30."
-    digits = f"{abs(number):.15g}".replace(".", "")
     if number in (-1, -9) or abs(number) >= _HUGE or abs(number) in _TYPE_LIMITS:
         return True
-    return abs(number) > 9 and bool(_MADE_UP_DIGITS.fullmatch(digits))
+    return any(_MADE_UP.fullmatch(f"{abs(number):.{digits}g}") for digits in _FLOAT_DIGITS)
 
 
 def find_stand_ins(levels: np.ndarray, counts: np.ndarray, made_up: Callable[[float], bool]) -> tuple[float, ...]:
@@ -74,7 +75,7 @@ def find_stand_ins(levels: np.ndarray, counts: np.ndarray, made_up: Callable[[fl
         value = tied[end]
         if is_varied and value < 0 <= low and made_up(value):
             return True
-        return max(low - value, value - high) > (1 if is_telling(end) else FAR) * (high - low)
+        return max(low - value, value - high) > (_TELLING_GAP if is_telling(end) else FAR) * (high - low)
 
     return tuple(tied[end] for end in suspects if stands_apart(end))
 

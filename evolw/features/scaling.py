@@ -19,10 +19,11 @@ import numpy as np
 from .kinds import Role
 from .samples import FAR, usual_values
 
-# %% ../../nbs/api/features/06_scaling.ipynb #d3f2d96d
+# %% ../../nbs/api/features/06_scaling.ipynb #1dd07782
 _NEIGHBOURS, _NEIGHBOUR_SHARE = 2, 0.005  # on each side of a quantile: this many rows or this share, whichever is more
 _RANGE_STEPS = 64  # the ends of a range are rounded to at least this many steps, which widens it by 2%
 CENTRE_PRECISION = 0.001  # in spreads, where a centre has to be rounded
+_FILL_DIGITS = 3  # the tamed median is rounded likewise
 _FEWEST_ROWS = 5  # a mean of fewer would give their values away
 
 
@@ -46,12 +47,13 @@ def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
     step = _power_of_two((high - low) / _RANGE_STEPS)
     return step * math.floor(low / step), step * math.ceil(high / step)
 
-# %% ../../nbs/api/features/06_scaling.ipynb #0e0c21bc
+# %% ../../nbs/api/features/06_scaling.ipynb #f450a795
 _HEAVY = 4  # the mean distance over the median one: 1.2 for a normal column, 1.9 for a log-normal
 _LONG = 8  # the largest distance over the mean one; a pixel has many small distances too, but no long tail
 _TRIED_CENTRES = 0.5, 0.01, 0.99  # quantiles
 _TRIED_SPREADS = 0.5, 0.25, 0.1  # quantiles of the distances from the centre
 _BINS = 32
+_MOST_MIDDLES = 4  # the tamed range over that of the middle half is 3 for a normal column
 _STEP_SPREAD = 1.0  # for indicators; any would do, as they have two values
 _TAMED_ONE = math.asinh(1 / _STEP_SPREAD)
 _LINEAR_SPREAD = 1000  # times the coordinates' own, so that taming leaves them straight
@@ -87,15 +89,23 @@ def _evenness(tamed: np.ndarray) -> float:
     return -float(shares @ np.log(shares))
 
 
-def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
-    median = near_quantile(values, 0.5)
-    distances = _distances(values, median)
+def _has_long_tail(distances: np.ndarray) -> bool:
+    return bool(distances[-1] / _LONG > (distances / len(distances)).sum())
+
+
+def _middle_half(values: np.ndarray, median: float) -> np.ndarray:
+    "The ends of a stretch that holds the median and the middle half of the other values."
+    others = values[values != median]
+    return np.array([min(near_quantile(others, 0.25), median), max(near_quantile(others, 0.75), median)])
+
+
+def _centre_and_spread(values: np.ndarray, median: float, distances: np.ndarray) -> tuple[float, float]:
+    "From sorted values, their median, and the others' distances from it."
     spread = float((distances / len(values)).sum()) or float(distances[-1])
     if len(distances) < _FEWEST_ROWS:
         return median, _power_of_two(spread)
     is_heavy = spread / _HEAVY > distances[len(distances) // 2]
-    is_long = distances[-1] / _LONG > spread * (len(values) / len(distances))
-    if not (is_heavy and is_long):
+    if not (is_heavy and _has_long_tail(distances)):
         return median, spread
     tried = []
     for centre in (near_quantile(values, share) for share in _TRIED_CENTRES):
@@ -116,13 +126,18 @@ def measure_ruler(outputs: np.ndarray) -> Ruler:
     if not len(values) or values[0] == values[-1]:
         return Ruler()  # constant in the sample, so it stays 0
     values = usual_values(values)
-    centre, spread = _centre_and_spread(values)
-    if centre in values[values.searchsorted(centre) :][:1]:  # many rows share it, but it may be a telephone number
+    median = near_quantile(values, 0.5)
+    distances = _distances(values, median)
+    centre, spread = _centre_and_spread(values, median, distances)
+    if (values == centre).any():  # many rows share it, but it may be a telephone number
         centre -= math.remainder(centre, _power_of_two(CENTRE_PRECISION * spread))
-    landmarks = np.array([values[0], near_quantile(values, 0.5), values[-1]])
-    low, fill, high = _tame(landmarks, centre, spread).tolist()
+    low, fill, high = _tame(np.array([values[0], median, values[-1]]), centre, spread).tolist()
     low, high = _rounded_outwards(low, high)
-    return Ruler(centre, spread, low, high, fill, gain=1 / (high - low))
+    fill = round(fill, _FILL_DIGITS)
+    span = high - low
+    if _has_long_tail(distances):
+        span = min(span, _MOST_MIDDLES * float(np.ptp(_tame(_middle_half(values, median), centre, spread)))) or span
+    return Ruler(centre, spread, low, high, fill, gain=1 / span)
 
 
 def indicator_ruler(outputs: np.ndarray) -> Ruler:

@@ -133,14 +133,18 @@ class Notation:
         "A notation that refuses nothing, for asking what kind of thing a cell is."
         return replace(self, decimal=self.decimal or ".", day_first=bool(self.day_first))
 
-# %% ../../nbs/api/features/00_values.ipynb #fd2f6cd2
+# %% ../../nbs/api/features/00_values.ipynb #ee2d8722
 _CURRENCY_SIGNS = "$€£¥₹₩₽"
-_CURRENCIES = "usd|eur|gbp|chf|jpy|cny|rmb|inr|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|rub|krw|zar|sgd|hkd|rs|kr"
+_CURRENCIES = (
+    "aed|ars|aud|bdt|brl|cad|chf|clp|cny|cop|czk|dkk|egp|eur|gbp|hkd|huf|idr|ils|inr|jpy|kes|krw|mxn|myr|ngn|nok|nzd|"
+    "php|pkr|pln|rmb|ron|rub|sar|sek|sgd|thb|try|twd|uah|usd|vnd|zar|kr|rm|rp|rs"
+)
 _WORD = r"[^\W\d_]"
+_UNIT = rf"°|(°|/ ?|(sq\.?|square|cubic|fl|per) )?{_WORD}{{1,12}}[23]?((/| per ){_WORD}{{1,6}}[23]?)?"
 _AMOUNT = re.compile(
     rf"(?P<bound>[<>≤≥~≈]=?)? ?((?P<currency>{_CURRENCIES}|[a-z]{{1,2}}\$)\.? ?)?"
     rf"(?P<number>[^a-z]*?[\d.)%{_CURRENCY_SIGNS}](e[+-]?\d+)?)(?P<plus>\+)? ?"
-    rf"(?P<unit>°|°?{_WORD}{{1,12}}[23]?(/{_WORD}{{1,6}}[23]?)?)?\.?"
+    rf"(?P<unit>{_UNIT})?( old| ago)?\.?"
 )
 THOUSANDS = "k"  # the unit of a column such as 900, 1.2k, 3M, whose bare numbers count ones
 _MULTIPLES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
@@ -181,8 +185,9 @@ def _unit_ratio(unit: str, wanted: str) -> float | None:
         return 1
     return next((sizes[unit] / sizes[wanted] for sizes in _UNIT_SIZES if unit in sizes and wanted in sizes), None)
 
-# %% ../../nbs/api/features/00_values.ipynb #2318f74f
+# %% ../../nbs/api/features/00_values.ipynb #4a1b7aeb
 _DRESSED_NUMBER = re.compile(rf"([-+( {_CURRENCY_SIGNS}]*)([\d.,][\d.,' ]*?)(e[+-]?\d+)?([-) %{_CURRENCY_SIGNS}]*)")
+_DURATION = re.compile(r"-?\d{1,4} days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")  # as pandas and Python print one
 _DIGITS = {
     sign: re.compile(rf"(\d*|{_GROUPED}([{other}' ]\d{{3}})+|\d\d?(,\d\d)+,\d{{3}})([{sign}]\d*)?")
     for sign, other in (".,", ",.")
@@ -225,6 +230,8 @@ def parse_number(cell: object, notation: Notation) -> float | None:
         return float(text)
     if (number := _parse_digits(text, notation.decimal)) is not None:
         return number
+    if _DURATION.fullmatch(text):
+        return pd.Timedelta(text).total_seconds()
     if not (amount := split_amount(text)) or (ratio := _unit_ratio(amount.unit, notation.unit)) is None:
         return None
     number = _parse_digits(amount.number, notation.decimal)
