@@ -4,15 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evolw.advice import LabeledKFold, did_unlabeled_help, suggest
-    from evolw.estimator import EvolwClassifier, load
+    from evolw.advice.comparison import did_unlabeled_help
+    from evolw.advice.folds import LabeledKFold
+    from evolw.advice.suggestions import suggest
+    from evolw.estimators.classifier import EvolwClassifier
+    from evolw.estimators.loading import load
+    from evolw.estimators.regressor import EvolwRegressor
 
 __version__ = "0.1.0"
-__all__ = ["EvolwClassifier", "LabeledKFold", "did_unlabeled_help", "load", "suggest"]
+__all__ = ["EvolwClassifier", "EvolwRegressor", "LabeledKFold", "did_unlabeled_help", "load", "suggest"]
+
+_HOMES = {
+    "EvolwClassifier": "estimators.classifier",
+    "EvolwRegressor": "estimators.regressor",
+    "LabeledKFold": "advice.folds",
+    "did_unlabeled_help": "advice.comparison",
+    "load": "estimators.loading",
+    "suggest": "advice.suggestions",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `evolw --help` does not wait for torch.
-    if name not in __all__:
+    # Imported on first use, so that `evolw --help` does not wait for scikit-learn.
+    if name not in _HOMES:
         raise AttributeError(f"module 'evolw' has no attribute {name!r}")
-    return getattr(import_module("evolw.estimator" if name in ("EvolwClassifier", "load") else "evolw.advice"), name)
+    return getattr(import_module(f"evolw.{_HOMES[name]}"), name)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SMALLEST_WEIGHT', 'plain_loop', 'EarlyStopping', 'DivergenceError', 'train']
 
-# %% ../nbs/api/08_training.ipynb #93a1d6f5
+# %% ../nbs/api/08_training.ipynb #26bdaf8d
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,8 @@ from .networks import Network
 from .schedules import Adaptive, Complement, Constant, Schedule, weight_at
 from .steps import Alternating, Joint, Losses, MakeOptimizer
 from .support.checks import check_choice, check_integer, check_number
-from .support.devices import find_device, find_precision, private_randomness, private_threads, use_threads
+from .support.devices import find_device, find_precision, private_threads, use_threads
+from .support.randomness import private_randomness
 from .tasks.base import Task
 
 # %% ../nbs/api/08_training.ipynb #26b38eba

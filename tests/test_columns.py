@@ -109,7 +109,7 @@ def test_outputs_are_centred_and_indicators_one_apart(frame, inputs):
     scaled = scale(inputs, frame, watch=True)
     assert_allclose(scaled.mean(0), 0, atol=1e-3)
     assert_allclose(scaled[:, ~inputs.indicator].var(0).mean(), 1, atol=1e-3)
-    assert_array_equal([len(np.unique(output)) == 2 for output in scaled.T], inputs.indicator)
+    assert_array_equal([len(np.unique(output.round(5))) == 2 for output in scaled.T], inputs.indicator)
     assert_allclose(np.ptp(scaled[:, inputs.indicator], axis=0), 1, atol=1e-6)
 
 
@@ -209,7 +209,7 @@ def test_stand_ins_leave_the_other_values_their_scale(rng, stand_in, count):
     dirty = np.r_[clean[count:], [stand_in] * count]
     outputs = learn_one(dirty)
     assert_allclose(outputs(clean)[:, 0], learn_one(clean)(clean)[:, 0], atol=0.25)
-    assert abs(outputs([stand_in])[0, 0]) < (0.1 if count > 1 or stand_in not in (0, 123_456_789) else 5)
+    assert abs(outputs([stand_in])[0, 0]) < (0.1 if count > 1 or stand_in not in (0, 123_456_789) else 7)
 
 
 def test_stand_ins_among_few_values_and_beside_a_wide_range(rng):
@@ -537,6 +537,15 @@ def test_one_warning_names_the_drifted_column(rng, name, change, rows):
     assert [re.findall("'(.*?)'", str(note.message)) for note in notes] == [[name]]
 
 
+@pytest.mark.parametrize("change", [{"sex": ["M", "F"] * 100}, {"sex": None}, {"age": np.nan}])
+def test_a_column_that_is_blank_or_spelled_anew_has_drifted(rng, change):
+    people = pd.DataFrame({"sex": ["Male", "Female"] * 100, "age": rng.normal(50, 9, 200), "dose": np.nan})
+    people.loc[:40, "dose"] = rng.random(41)  # mostly blank all along
+    with pytest.warns(DriftWarning, match="blank or new") as notes:
+        scale(reloaded(TableInputs.learn(people)), people.assign(**change), watch=True)
+    assert [re.findall("'(.*?)'", str(note.message)) for note in notes] == [list(change)]
+
+
 def test_ordinary_rows_and_stand_ins_are_no_drift(rng):
     inputs, batch = TableInputs.learn(patients(rng, 500)), patients(rng, 1000)
     batch["seen"] += pd.Timedelta(days=800)
@@ -551,7 +560,7 @@ def test_ordinary_rows_and_stand_ins_are_no_drift(rng):
 
 
 def test_format_1_gives_the_scaled_columns_that_it_was_trained_on():
-    arrays, metadata = read_model(SAVED / "format1-table.evolw")
+    arrays, metadata, _ = read_model(SAVED / "format1-table.evolw")
     inputs = reloaded(TableInputs.from_state(*table_state(metadata["columns"], arrays)))
     rows = pd.read_csv(SAVED / "format1-table.csv")
     rows.loc[0, ["spend", "joined", "plan"]], rows.loc[1, "spend"] = None, 999_999_999

@@ -67,7 +67,7 @@ def test_targets_as_other_programs_save_them(evolw, table, tmp_path):
     from_r = table["species"].replace("", "NA")
     assert fit(from_r).returncode == 1 and "135 unlabeled" in fit(from_r, "--marker=NA").stderr
     assert "2 classes: 0 (2), 1 (2)" in fit(["0.0", "1.0", "0", "1"] + [""] * 146).stderr
-    assert "measurements such as" in fit(np.arange(150) / 7).stderr
+    assert "species is predicted as a number" in fit(np.arange(150) / 7).stderr
 
 
 def test_more_unlabeled_rows_from_a_second_file(evolw, table, tmp_path):
@@ -103,10 +103,11 @@ def test_an_earlier_model_survives_a_failed_write(evolw, table, tmp_path, monkey
     def fail(descriptor):
         raise accident
 
-    (tmp_path / "model.evolw").write_bytes(b"earlier")
+    earlier = (SAVED / "format1-table.evolw").read_bytes()
+    (tmp_path / "model.evolw").write_bytes(earlier)
     monkeypatch.setattr(os, "fsync", fail)
     assert evolw("fit", "iris.csv", *FIT).returncode != 0
-    assert (tmp_path / "model.evolw").read_bytes() == b"earlier" and len(list(tmp_path.iterdir())) == 2
+    assert (tmp_path / "model.evolw").read_bytes() == earlier and len(list(tmp_path.iterdir())) == 2
 
 
 def test_from_an_image_folder_to_predictions(evolw, tmp_path):
@@ -128,12 +129,3 @@ def test_from_an_image_folder_to_predictions(evolw, tmp_path):
     assert "overwritten" in evolw("fit", "scans", "--out", "scans/down/1-down.png").stderr
     (tmp_path / "scans" / "broken.png").write_bytes(b"\x89PNG")
     assert "broken.png" in evolw("fit", "scans", "--out", "m").stderr
-
-
-@pytest.mark.parametrize("model", sorted(SAVED.glob("*.evolw")), ids=lambda path: path.stem)
-def test_models_saved_by_every_release_still_predict_the_same(evolw, model):
-    expected = pd.read_csv(model.with_suffix(".csv"), dtype=str, keep_default_na=False)
-    rows = model.with_suffix("") if model.with_suffix("").is_dir() else model.with_suffix(".csv")
-    found = read(evolw("predict", model, rows))
-    assert found["prediction"].tolist() == expected["prediction"].tolist()
-    np.testing.assert_allclose(found["confidence"].astype(float), expected["confidence"].astype(float), atol=2e-4)

@@ -9,10 +9,11 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from evolw import EvolwClassifier, fitting, load, steps, training
+from evolw import EvolwClassifier, load, steps, training
 from evolw.experiments.run import run
 from evolw.experiments.settings import Settings
 from evolw.features.inputs import as_rows
+from evolw.fitting import fit as fitting
 from evolw.targets.labels import unlabeled_mask
 
 aten = torch.ops.aten
@@ -59,7 +60,7 @@ def accelerator(monkeypatch):
     for module in training, fitting:
         monkeypatch.setattr(module, "private_randomness", lambda *_: nullcontext())
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
-    monkeypatch.setattr(fitting, "_optimizer", lambda gentle: torch.optim.AdamW)
+    monkeypatch.setattr(fitting, "clipped_adamw", lambda rate, gentle: torch.optim.AdamW)
     with mode:
         yield mode
 

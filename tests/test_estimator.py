@@ -1,4 +1,7 @@
 import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -12,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from torch import nn
 
-from evolw import EvolwClassifier, LabeledKFold, did_unlabeled_help, load, suggest
+from evolw import EvolwClassifier, EvolwRegressor, LabeledKFold, did_unlabeled_help, load, suggest
 from evolw.schedules import Linear
 from evolw.tasks.supervised import Supervised
 
@@ -46,9 +49,8 @@ def customers(rows=300):
     return table, np.where(np.arange(rows) < 30, truth, None), truth
 
 
-@parametrize_with_checks([quick(steps=30)])
-def test_scikit_learn_contract(estimator, check, monkeypatch):
-    monkeypatch.setattr("evolw.fitting._FEWEST_ROWS", 200)  # for speed, over some ninety fits
+@parametrize_with_checks([quick(steps=30), EvolwRegressor(steps=60, random_state=0)])
+def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
@@ -221,9 +223,68 @@ def test_a_named_backbone_loads_without_a_download(tmp_path, monkeypatch):
     from torchvision import models
 
     requests, get_model = [], models.get_model
-    monkeypatch.setattr(models, "get_model", lambda name, weights: requests.append(weights) or get_model(name))
+    monkeypatch.setattr(models, "get_model", lambda name, weights, **_: requests.append(weights) or get_model(name))
     images = np.random.default_rng(0).integers(256, size=(20, 8, 8), dtype=np.uint8)
     fitted = quick(encoder="shufflenet_v2_x0_5", steps=1, recipe="labels").fit(images, np.arange(20) % 2)
     fitted.save(tmp_path / "model")
     np.testing.assert_array_equal(load(tmp_path / "model").transform(images), fitted.transform(images))
     assert requests == ["DEFAULT", None]
+
+
+@pytest.mark.parametrize("encoder", [None, nn.Sequential(nn.Linear(4, 8), nn.Dropout())])
+def test_fits_in_threads_give_their_serial_results(encoder):
+    def fit(seed):
+        return quick(random_state=seed, encoder=encoder).fit(X, Y).predict_proba(X)
+
+    serial, before = [*map(fit, range(3))], torch.get_rng_state()
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_array_equal([*pool.map(fit, range(3))], serial)
+    assert torch.get_rng_state().equal(before)
+
+
+@pytest.mark.parametrize("x", [X, np.kron(X.reshape(-1, 2, 2), np.ones((4, 4)))], ids=["table", "images"])
+def test_the_default_dtype_does_not_matter(x):
+    expected = quick(steps=10).fit(x, Y).predict_proba(x)
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_allclose(quick(steps=10).fit(x, Y).predict_proba(x), expected, atol=1e-4)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_a_tables_model_predicts_without_torch(model, tmp_path):
+    model.save(tmp_path / "model")
+    code = "import sys, evolw; print(evolw.load('model').predict([[0, 0, 0, 0]])[0], 'torch' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == [str(model.predict([[0, 0, 0, 0]])[0]), "False"]
+
+
+def test_numpy_and_torch_apply_the_layers_alike(model):
+    (x,) = model.inputs_.blocks(X)
+    np.testing.assert_allclose(
+        model.network_(torch.from_numpy(x).double()).detach(), model.model_.outputs(X), atol=1e-4
+    )
+
+
+def test_a_row_may_be_a_dictionary():
+    table, y, _ = customers()
+    fitted = quick().fit(table.drop(columns="id"), y)
+    np.testing.assert_allclose(fitted.predict_proba(table.iloc[7].to_dict()), fitted.predict_proba(table)[7:8])
+
+
+@pytest.mark.parametrize("name", ["googlenet", "inception_v3"])
+def test_backbones_with_auxiliary_heads_load_as_they_were(tmp_path, monkeypatch, name):
+    from torchvision import models
+
+    get_model = models.get_model
+    monkeypatch.setattr(models, "get_model", lambda name, weights, **options: get_model(name, **options))
+    images = np.random.default_rng(0).integers(256, size=(4, 80, 80), dtype=np.uint8)
+    monkeypatch.setattr("evolw.fitting.fit.STEPS_PER_EPOCH", 1)
+    monkeypatch.setattr("evolw.fitting.fit._LABELS_A_STEP", 2)
+    fitted = quick(encoder=name, steps=1, recipe="labels").fit(images, [0, 1, 0, 1])
+    fitted.save(tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").transform(images), fitted.transform(images))
+
+
+def test_a_long_table_gets_the_same_predictions(model):
+    np.testing.assert_allclose(model.predict_proba(np.tile(X, (100, 1))), np.tile(model.predict_proba(X), (100, 1)))

@@ -18,8 +18,11 @@ LAYERS = [
     "teachers",
     "recipes",
     "model",
-    "fitting estimator advice",
-    "plots report",
+    "students",
+    "fitting",
+    "estimators",
+    "plots",
+    "advice",
     "experiments",
     "cli",
 ]

@@ -23,7 +23,7 @@ def path(tmp_path):
 
 
 def test_round_trip(path):
-    arrays, metadata = read_model(path)
+    arrays, metadata, _ = read_model(path)
     assert metadata == {"classes": ["é", "007"], "seed": 3}
     assert arrays.keys() == ARRAYS.keys()
     for name, array in ARRAYS.items():
@@ -42,7 +42,7 @@ def test_every_changed_byte_is_refused(path):
     content = path.read_bytes()
     for index, byte in enumerate(content):
         path.write_bytes(content[:index] + bytes([byte ^ 1]) + content[index + 1 :])
-        with pytest.raises(ValueError, match=r"damaged|not an evolw model"):
+        with pytest.raises(ValueError, match=r"damaged|not an evolw model|version 3"):
             read_model(path)
 
 
@@ -52,7 +52,7 @@ def test_every_changed_byte_is_refused(path):
         (b"age,kind\n1,oak\n", "not an evolw model"),
         (pickle.dumps({"weight": [1, 2]}), "not an evolw model"),
         (safetensors.numpy.save({"weight": np.zeros(1)}), "not an evolw model"),
-        (safetensors.numpy.save({}, {"format": "evolw", "format_version": "2"}), "version 2, newer.*upgrade"),
+        (safetensors.numpy.save({}, {"format": "evolw", "format_version": "3"}), "version 3, newer.*upgrade"),
     ],
     ids=["table", "pickle", "safetensors", "newer"],
 )

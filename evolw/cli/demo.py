@@ -26,7 +26,7 @@ def demo(
     from sklearn.datasets import load_digits
     from sklearn.model_selection import train_test_split
 
-    from evolw.estimator import EvolwClassifier
+    from evolw.estimators.classifier import EvolwClassifier
     from evolw.plots import plot_history, save_figure
 
     X, digits = load_digits(return_X_y=True)

@@ -33,7 +33,7 @@ def hash_levels(levels: Sequence[str]) -> tuple[str, tuple[str, ...]]:
     salt = _hash("\n".join(levels), salt="")
     return salt, tuple(_hash(level, salt) for level in levels)
 
-# %% ../../nbs/api/features/03_categories.ipynb #d4cb3470
+# %% ../../nbs/api/features/03_categories.ipynb #e5c68904
 MOST_LEVELS = 1000
 _FEW_LEVELS = 20  # among so few, two rows make a level
 _FEWEST_ROWS = 5  # among more, a few repeats may be one person's visits
@@ -124,6 +124,9 @@ class Category(Featurizer):
         positions = np.array([self._position(value) for value in values])[indices]
         (rows,) = np.nonzero(positions < out.shape[1])
         out[rows, positions[rows]] = 1
+
+    def are_unknown(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, : len(self.hashes)].sum(1) == 0
 
 # %% ../../nbs/api/features/03_categories.ipynb #73b7d78c
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Column:
 def _is_missing(cell: object) -> bool:
     return not isinstance(cell, list | tuple | np.ndarray) and fold(cell) in NO_VALUE
 
-# %% ../../nbs/api/features/02_kinds.ipynb #4b7c27b9
+# %% ../../nbs/api/features/02_kinds.ipynb #8a5b75bf
 class Role(Enum):
     "What an output is."
 
@@ -131,6 +131,10 @@ class Featurizer(ABC):
     def missing(self) -> Outputs:
         "The outputs for a cell that `encode` cannot read."
         return [math.nan] * len(self.roles)
+
+    def are_unknown(self, outputs: np.ndarray) -> np.ndarray:
+        "For each row of this column's outputs, whether its cell told the model nothing."
+        return np.isnan(outputs[:, 0])
 
     def is_stand_in(self, value: float) -> bool:
         "Whether an output that lies far from the learned ones says that there is no value."

@@ -47,9 +47,10 @@ def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
     step = _power_of_two((high - low) / _RANGE_STEPS)
     return step * math.floor(low / step), step * math.ceil(high / step)
 
-# %% ../../nbs/api/features/06_scaling.ipynb #f450a795
+# %% ../../nbs/api/features/06_scaling.ipynb #728bf7b7
 _HEAVY = 4  # the mean distance over the median one: 1.2 for a normal column, 1.9 for a log-normal
 _LONG = 8  # the largest distance over the mean one; a pixel has many small distances too, but no long tail
+_STRAIGHT = 6  # mean distances, over which a column without a long tail is hardly bent
 _TRIED_CENTRES = 0.5, 0.01, 0.99  # quantiles
 _TRIED_SPREADS = 0.5, 0.25, 0.1  # quantiles of the distances from the centre
 _BINS = 32
@@ -104,8 +105,9 @@ def _centre_and_spread(values: np.ndarray, median: float, distances: np.ndarray)
     spread = float((distances / len(values)).sum()) or float(distances[-1])
     if len(distances) < _FEWEST_ROWS:
         return median, _power_of_two(spread)
-    is_heavy = spread / _HEAVY > distances[len(distances) // 2]
-    if not (is_heavy and _has_long_tail(distances)):
+    if not _has_long_tail(distances):
+        return median, _STRAIGHT * spread
+    if spread / _HEAVY <= distances[len(distances) // 2]:
         return median, spread
     tried = []
     for centre in (near_quantile(values, share) for share in _TRIED_CENTRES):
@@ -158,15 +160,28 @@ def coordinate_rulers(outputs: np.ndarray) -> list[Ruler]:
     low, high = _rounded_outwards(*_tame(offsets[[0, -1]], 0, spread).tolist())
     return [Ruler(centre, spread, low, high, gain=_LINEAR_SPREAD / _USUAL_RANGE) for centre in centres]
 
-# %% ../../nbs/api/features/06_scaling.ipynb #59eef296
+# %% ../../nbs/api/features/06_scaling.ipynb #66a6e1e1
 _MARGIN = 0.15  # of the tamed range: up to here nothing bends
 _WIDEST_MARGIN = 0.7  # after taming, which is twice as far from the centre; far values lie well beyond that
 _ROOM = 0.35  # of the tamed range
 _MEAN_STEP = 2.0**-12  # means are rounded, since that of a nearly blank column would give away its one value
+_NEARLY_LINEAR = 0.007  # below it, x is nearer to asinh x than the logarithm gets in float32
 _BLOCK_CELLS = 2**16  # with their copies, these stay in the cache
 _FEWEST_BLOCK_ROWS = 128  # fewer would slow the matrix products that follow
 
 StandInTest: TypeAlias = Callable[[int, float], bool]  # whether this output's value stands in for a missing one
+
+
+def _quick_arcsinh(x: np.ndarray) -> np.ndarray:
+    "Four times as fast as NumPy's on a processor without AVX-512. Beyond 1e19 it gives infinity."
+    size = np.abs(x)
+    result = size * size
+    result += 1
+    np.sqrt(result, out=result)
+    result += size
+    np.log(result, out=result)
+    np.copyto(result, size, where=size < _NEARLY_LINEAR)
+    return np.copysign(result, x, out=result)
 
 
 def are_stand_ins(positions: np.ndarray, values: np.ndarray, is_stand_in: StandInTest) -> np.ndarray:
@@ -242,8 +257,7 @@ class Scaling:
         with np.errstate(over="ignore"):
             offsets = outputs - self.centre  # in float64, so that large values keep their digits
             offsets /= self.spread
-            tamed = offsets.astype(np.float32, order="C")
-        np.arcsinh(tamed, out=tamed)
+            tamed = _quick_arcsinh(offsets.astype(np.float32, order="C"))
         low, high = self.bends
         usual = (tamed >= low) & (tamed <= high)
         if not usual.all():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Record', 'TableRows', 'MOST_WIDTH', 'Layout', 'TableInputs']
 
-# %% ../../nbs/api/features/06_table.ipynb #d757c712
+# %% ../../nbs/api/features/06_table.ipynb #9b852eeb
 import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,16 +16,17 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .drift import WATCHED_ROWS, Drift, DriftWarning
+from .drift import MANY_ROWS, WATCHED_ROWS, Drift, DriftWarning
 from .kinds import Role, State
 from .quantities import Number
 from .samples import sample_of, without_floods
 from .scaling import Scaling
 from .schema import Choices, Schema
 from .values import FEW_CELLS
+from ..support.arrays import fingerprints, is_sparse
 from ..support.names import quote_names
 
-# %% ../../nbs/api/features/06_table.ipynb #010be157
+# %% ../../nbs/api/features/06_table.ipynb #4fa461c5
 Record: TypeAlias = Mapping[str, object]
 TableRows: TypeAlias = pd.DataFrame | np.ndarray | Record | Sequence[Record]
 _Grid: TypeAlias = pd.DataFrame | np.ndarray
@@ -41,6 +42,8 @@ def _record_grid(records: Sequence[Record]) -> tuple[np.ndarray, tuple[Hashable,
 
 def _grid(rows: TableRows) -> tuple[_Grid, tuple[Hashable, ...] | None]:
     "The rows as something that can be sliced, and the names of its columns if it has any."
+    if is_sparse(rows):
+        rows = rows.toarray()  # type: ignore[union-attr]
     if isinstance(rows, np.ndarray):
         if rows.ndim != 2:
             raise ValueError(f"the model takes a table of two dimensions, got shape {rows.shape}")
@@ -112,6 +115,14 @@ class Layout:
         is_whole = positions is self._own_positions and len(positions) == grid.shape[1]
         return grid if is_whole else grid.take(positions, axis=1)
 
+    def unknown(self, outputs: np.ndarray) -> np.ndarray:
+        "For each used column, the share of these rows in which it tells the model nothing."
+        counts = [
+            np.count_nonzero(each.are_unknown(outputs[:, own]))
+            for each, own in zip(self.used, self.slices, strict=True)
+        ]
+        return np.divide(counts, len(outputs))
+
     def is_stand_in(self, position: int, value: float) -> bool:
         "Whether a far value of the output at `position` stands in for a missing one."
         return self.schema.columns[self.owners[position]].is_stand_in(value)
@@ -129,10 +140,14 @@ def _cells(grid: _Grid, position: int) -> pd.Series:
         return grid.iloc[:, position]
     return pd.Series(grid[:, position], dtype=object if grid.dtype.kind in "OSU" else None)
 
-# %% ../../nbs/api/features/06_table.ipynb #b19c5b99
+# %% ../../nbs/api/features/06_table.ipynb #c912900c
 MOST_WIDTH = 50_000  # of a table, once its categories are spread over columns
 _CHUNK_CELLS = 2**21  # outputs that are filled in at a time, over which pandas' cost for each column is spread
 _FEWEST_CHUNK_ROWS = 512
+
+
+def _values_of(names: list[str]) -> str:
+    return f"the values of column{'s' * (len(names) > 1)} {quote_names(names, 10)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,12 +171,13 @@ class TableInputs:
             raise ValueError(f"the table encodes to {width:,} columns, over the limit of {MOST_WIDTH:,}")
         names = tuple(frame.columns) if isinstance(rows, pd.DataFrame) else None
         outputs = layout.outputs(sample_of(frame, width), layout.positions(names, frame.shape[1]))
-        outputs = np.asfortranarray(outputs)
+        # Each distinct row once, in an order of their own: repeating or shuffling rows then changes no digit.
+        outputs = np.asfortranarray(outputs[np.unique(fingerprints(outputs), return_index=True)[1]])
         scaling = Scaling.learn(outputs, [column.roles for column in layout.used], layout.is_stand_in)
         slack = np.full(width, np.inf)  # a column is watched through its first output, if that has a range
         slack[layout.starts] = [column.usual_drift for column in layout.used]
         slack[np.isinf(scaling.low)] = np.inf
-        return cls(layout, scaling, Drift.learn(outputs, scaling, slack))
+        return cls(layout, scaling, Drift.learn(outputs, scaling, slack, layout.unknown(outputs)))
 
     @property
     def columns(self) -> Schema:
@@ -183,6 +199,14 @@ class TableInputs:
         "For each output, whether it is a 0 or 1, before centring, and not a measurement."
         return np.array([role in (Role.INDICATOR, Role.FLAG) for role in self._layout.roles], dtype=bool)
 
+    def one_for_each_column(self) -> list[int]:
+        "The outputs for a user's own encoder: one a column, with -1 for an ignored one, if one says all. Else all."
+        for roles in (column.roles for column in self._layout.used):
+            if len(roles) > 1 and (roles[0] is not Role.MEASURE or set(roles[1:]) != {Role.INDICATOR}):
+                return list(range(self.width))
+        starts = iter(self._layout.starts.tolist())
+        return [next(starts) if column.roles else -1 for column in self.columns.columns]
+
     def blocks(self, rows: TableRows, watch: bool = True) -> Iterator[np.ndarray]:
         "The scaled rows in float32, a block at a time. With `watch`, one `DriftWarning` names the drifted columns."
         layout, block_rows = self._layout, self.scaling.block_rows
@@ -203,13 +227,16 @@ class TableInputs:
                 yield self.scaling(outputs[first : first + block_rows], layout.is_stand_in)
 
     def _warn_of_drift(self, outputs: np.ndarray) -> None:
-        if drifted := self.drift.find(outputs, self._layout.is_stand_in):
+        layout, signs = self._layout, []
+        if drifted := self.drift.find(outputs, layout.is_stand_in):
             names = [self.columns.names[owner] for owner in np.unique(self.owners[drifted])]
-            message = (
-                f"the values of column{'s' * (len(names) > 1)} {quote_names(names, 10)} lie far outside those that "
-                "the model learned from; check their unit"
+            signs.append(f"{_values_of(names)} lie far outside those that the model learned from; check their unit")
+        if len(outputs) >= MANY_ROWS and (emptied := self.drift.emptied(layout.unknown(outputs))):
+            signs.append(
+                f"{_values_of([layout.used[index].name for index in emptied])} are mostly blank or new to the model"
             )
-            warnings.warn(message, DriftWarning, stacklevel=3)
+        if signs:
+            warnings.warn("; ".join(signs), DriftWarning, stacklevel=3)
 
     def state(self) -> State:
         "Plain data for JSON, and arrays. Neither holds a category's name, nor one row's value."

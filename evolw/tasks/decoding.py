@@ -5,23 +5,29 @@
 # %% auto #0
 __all__ = ['Decoding']
 
-# %% ../../nbs/api/tasks/06_decoding.ipynb #c26142cd
+# %% ../../nbs/api/tasks/06_decoding.ipynb #d3339443
+import math
 from collections.abc import Callable
-from typing import Any
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..batches import Batch
+from ..networks import Headed
 from ..schedules import Schedule
 from .base import Task
 from .noise import Masking
 
-# %% ../../nbs/api/tasks/06_decoding.ipynb #96438094
+# %% ../../nbs/api/tasks/06_decoding.ipynb #fd199725
+_LONGEST_SIDE = 16  # of a restored image; finer detail would make the decoder larger than the network
+
+
 def _flat(x: Tensor) -> Tensor:
-    x = x.float()
-    return (F.adaptive_avg_pool2d(x, (min(16, x.shape[2]), min(16, x.shape[3]))) if x.dim() == 4 else x).flatten(1)
+    if x.dim() != 4:
+        return x.float().flatten(1)
+    # Adaptive pooling would do, but Apple's GPUs have it only for sizes that divide.
+    window = [math.ceil(side / _LONGEST_SIDE) for side in x.shape[2:]]
+    return F.avg_pool2d(x.float(), window, ceil_mode=True).flatten(1)
 
 
 class Decoding(Task):
@@ -42,9 +48,9 @@ class Decoding(Task):
         flat = _flat(sample)
         self.register_buffer("mean", flat.mean(0))
         self.noise, self.rows, self.spread = noise, rows, float((flat - self.mean).std()) or 1.0
-        self.decoder = nn.Parameter(torch.zeros(width, flat.shape[1]))
+        self.decoder = nn.Parameter(flat.new_zeros(width, flat.shape[1]))
 
-    def loss(self, network: Any, batch: Batch) -> Tensor:
+    def loss(self, network: Headed, batch: Batch) -> Tensor:  # type: ignore[override]
         x = batch.x[-self.rows :]
         restored = network.encode(self.noise(x.float())) @ self.decoder
         return F.mse_loss(restored.float(), (_flat(x) - self.mean) / self.spread)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Masking', 'Gaussian', 'Augmentation']
 
-# %% ../../nbs/api/tasks/02_noise.ipynb #a289d923
+# %% ../../nbs/api/tasks/02_noise.ipynb #bb5d957f
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,8 +14,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..support.checks import check_number
+from ..support.randomness import generator
 
-# %% ../../nbs/api/tasks/02_noise.ipynb #ddcd9329
+# %% ../../nbs/api/tasks/02_noise.ipynb #f49eb6e2
 _OFFSETS = 2**18
 
 
@@ -31,7 +32,7 @@ class _Noise:
         count = x.numel()
         if not self.pooled:
             return self._draw(count, None, x.device).to(dtype).view(x.shape)
-        offset = int(torch.randint(_OFFSETS, ()))  # drawn on the CPU, so a GPU is not waited for
+        offset = int(torch.randint(_OFFSETS, (), generator=generator()))  # on the CPU, so a GPU is not waited for
         pool = _pool(self, (count // _OFFSETS + 2) * _OFFSETS, dtype, x.device)
         return pool[offset : offset + count].view(x.shape)
 
@@ -50,7 +51,7 @@ class Masking(_Noise):
         check_number("the masking level", self.level, high=1)
 
     def _draw(self, count: int, generator: torch.Generator | None, device: torch.device) -> Tensor:
-        return torch.rand(count, generator=generator, device=device) >= self.level
+        return torch.rand(count, generator=generator, device=device, dtype=torch.float32) >= self.level
 
     def __call__(self, x: Tensor) -> Tensor:
         if x.dtype == torch.bfloat16 and not x.requires_grad:
@@ -67,12 +68,21 @@ class Gaussian(_Noise):
         check_number("the noise level", self.level)
 
     def _draw(self, count: int, generator: torch.Generator | None, device: torch.device) -> Tensor:
-        return self.level * torch.randn(count, generator=generator, device=device)
+        return self.level * torch.randn(count, generator=generator, device=device, dtype=torch.float32)
 
     def __call__(self, x: Tensor) -> Tensor:
         return x + self._like(x, x.dtype)
 
-# %% ../../nbs/api/tasks/02_noise.ipynb #1147aa57
+# %% ../../nbs/api/tasks/02_noise.ipynb #07d1c3dc
+# The image spans -1 to 1.
+_WARP = 0.18  # the most by which an entry of the affine matrix changes
+_PATCH = 0.3  # half the side of the grey patch
+
+
+def _between_minus_one_and_one(*shape: int, device: torch.device) -> Tensor:
+    return (2 * torch.rand(shape, generator=generator(), dtype=torch.float32) - 1).to(device, non_blocking=True)
+
+
 @dataclass(frozen=True)
 class Augmentation:
     "Shift, turn, stretch and shear each image a little, and grey out a patch. `strength` scales them all."
@@ -85,10 +95,10 @@ class Augmentation:
     def __call__(self, x: Tensor) -> Tensor:
         x, count = x.float(), len(x)
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 is too coarse for coordinates
-            reach = self.strength * (2 * torch.rand(count, 2, 3, device=x.device) - 1)
-            matrix = torch.eye(2, 3, device=x.device) + 0.18 * reach  # the image spans -1 to 1
+            reach = self.strength * _between_minus_one_and_one(count, 2, 3, device=x.device)
+            matrix = torch.eye(2, 3, device=x.device, dtype=x.dtype) + _WARP * reach
             grid = F.affine_grid(matrix, list(x.shape), align_corners=False)
             moved = F.grid_sample(x, grid, padding_mode="border", align_corners=False)
-        centre = 2 * torch.rand(count, 1, 1, 2, device=x.device) - 1
-        across, down = ((grid - centre).abs() < 0.3 * self.strength).unbind(3)
+        centre = _between_minus_one_and_one(count, 1, 1, 2, device=x.device)
+        across, down = ((grid - centre).abs() < _PATCH * self.strength).unbind(3)
         return torch.where((across & down)[:, None], x.mean((2, 3), keepdim=True), moved)

@@ -50,7 +50,7 @@ class _DecodingCost(torch.autograd.Function):
         decoder_gradient = (code.T @ residual).float().mul_(scale)
         return (residual @ weight[:-1].T).mul_(scale), decoder_gradient[:-1], decoder_gradient[-1], None, None
 
-# %% ../../nbs/api/tasks/03_reconstruction.ipynb #e164d5e2
+# %% ../../nbs/api/tasks/03_reconstruction.ipynb #a8a9d3e5
 class Reconstruction(Task):
     "Denoising auto-encoders on the hidden layers of a `Network`."
 
@@ -77,7 +77,7 @@ class Reconstruction(Task):
             check_integer("each of layers", k, high=len(hidden) - 1)
         self.noise, self.tied, self.reach_below = noise, tied, reach_below
         self.costs = [cost] + ["cross_entropy" if layer.activation == "sigmoid" else "squared" for layer in hidden]
-        self.biases = nn.ParameterList(torch.zeros(hidden[k].weight.shape[1]) for k in self.layers)
+        self.biases = nn.ParameterList(torch.zeros_like(hidden[k].weight[0]) for k in self.layers)
         self.decoders = nn.ParameterList([] if tied else [hidden[k].weight.detach().clone() for k in self.layers])
 
     def check(self, network: nn.Module, examples: Examples) -> None:
