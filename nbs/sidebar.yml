@@ -7,6 +7,8 @@ website:
         contents:
           - guides/01_tutorial.ipynb
           - guides/02_tables.ipynb
+          - guides/02_numbers.ipynb
+          - guides/02_files.ipynb
           - guides/03_images.ipynb
           - guides/04_own_loop.ipynb
           - guides/05_own_task.ipynb
@@ -18,18 +20,22 @@ website:
           - results/future_work.ipynb
           - results/choices.ipynb
           - results/few_labels.ipynb
+          - results/numbers.ipynb
           - results/speed.ipynb
-      - section: The estimator
+          - benchmarks/trials.ipynb
+          - benchmarks/timings.ipynb
+      - section: The estimators
         contents:
-          - api/12_estimator.ipynb
-          - api/13_advice.ipynb
+          - api/estimators/01_classifier.ipynb
+          - api/estimators/02_regressor.ipynb
+          - api/estimators/03_loading.ipynb
+          - api/estimators/00_base.ipynb
+          - api/advice/00_folds.ipynb
+          - api/advice/01_comparison.ipynb
+          - api/advice/02_suggestions.ipynb
+          - api/advice/03_report.ipynb
           - api/recipes/01_default.ipynb
-          - api/teachers/00_graph.ipynb
-          - api/teachers/01_inductive.ipynb
-          - api/teachers/02_lesson.ipynb
-          - api/10_fitting.ipynb
-          - api/06_encoders.ipynb
-          - api/11_modelfile.ipynb
+          - api/model/06_file.ipynb
       - section: The loop
         contents:
           - api/03_schedules.ipynb
@@ -39,6 +45,7 @@ website:
           - api/06_networks.ipynb
           - api/02_history.ipynb
           - api/recipes/00_paper.ipynb
+          - api/20_plots.ipynb
       - section: Tasks
         contents:
           - api/tasks/00_base.ipynb
@@ -48,42 +55,106 @@ website:
           - api/tasks/04_penalty.ipynb
           - api/tasks/05_consistency.ipynb
           - api/tasks/06_decoding.ipynb
-      - section: Data
-        contents:
-          - api/data/00_datasets.ipynb
-          - api/data/01_labels.ipynb
-          - api/data/02_values.ipynb
-          - api/data/03_columns.ipynb
-          - api/data/04_delimited.ipynb
-          - api/data/04_cells.ipynb
-          - api/data/05_tables.ipynb
-          - api/data/06_images.ipynb
-          - api/data/07_scaling.ipynb
-          - api/data/08_inputs.ipynb
       - section: Experiments
         contents:
+          - api/data/00_datasets.ipynb
           - api/experiments/00_settings.ipynb
           - api/experiments/01_run.ipynb
           - api/experiments/02_sweep.ipynb
           - api/experiments/03_studies.ipynb
           - api/experiments/04_speed.ipynb
-          - api/experiments/05_problems.ipynb
-          - api/experiments/06_trials.ipynb
-          - api/experiments/07_timings.ipynb
       - section: Commands
         contents:
           - api/cli/00_paper.ipynb
-          - api/cli/01_sources.ipynb
           - api/cli/02_models.ipynb
           - api/cli/03_demo.ipynb
           - api/cli/09_main.ipynb
-          - api/20_plots.ipynb
-          - api/21_report.ipynb
-      - section: Support
+      - section: Internals, which may change
         contents:
-          - api/00_checks.ipynb
-          - api/00_intervals.ipynb
-          - api/01_files.ipynb
-          - api/01_storage.ipynb
-          - api/04_devices.ipynb
+          - section: Fitting
+            contents:
+              - api/fitting/00_sample.ipynb
+              - api/fitting/01_descent.ipynb
+              - api/fitting/02_fit.ipynb
+          - section: Files
+            contents:
+              - api/data/01_decoding.ipynb
+              - api/data/02_asides.ipynb
+              - api/data/02_header.ipynb
+              - api/data/02_summaries.ipynb
+              - api/data/03_typed.ipynb
+              - api/data/03_workbooks.ipynb
+              - api/data/04_cells.ipynb
+              - api/data/04_delimited.ipynb
+              - api/data/05_tables.ipynb
+              - api/data/06_folders.ipynb
+              - api/data/06_images.ipynb
+              - api/data/07_output.ipynb
+              - api/cli/01_chunks.ipynb
+              - api/cli/01_paths.ipynb
+              - api/cli/01_sources.ipynb
+          - section: Features
+            contents:
+              - api/features/00_values.ipynb
+              - api/features/01_moments.ipynb
+              - api/features/02_kinds.ipynb
+              - api/features/02_samples.ipynb
+              - api/features/03_categories.ipynb
+              - api/features/03_integers.ipynb
+              - api/features/04_quantities.ipynb
+              - api/features/04_vectors.ipynb
+              - api/features/05_schema.ipynb
+              - api/features/06_drift.ipynb
+              - api/features/06_format1.ipynb
+              - api/features/06_scaling.ipynb
+              - api/features/06_table.ipynb
+              - api/features/07_components.ipynb
+              - api/features/08_images.ipynb
+              - api/features/09_sparse.ipynb
+              - api/features/10_inputs.ipynb
+          - section: Targets
+            contents:
+              - api/targets/00_labels.ipynb
+              - api/targets/01_base.ipynb
+              - api/targets/02_classes.ipynb
+              - api/targets/03_shares.ipynb
+              - api/targets/04_numbers.ipynb
+              - api/targets/05_decoders.ipynb
+              - api/targets/06_spelling.ipynb
+              - api/targets/07_measured.ipynb
+          - section: Teachers
+            contents:
+              - api/teachers/00_base.ipynb
+              - api/teachers/01_neighbours.ipynb
+              - api/teachers/02_graph.ipynb
+              - api/teachers/03_linear.ipynb
+              - api/teachers/04_kernels.ipynb
+              - api/teachers/05_trees.ipynb
+              - api/teachers/06_processes.ipynb
+              - api/teachers/07_lesson.ipynb
+          - section: Students
+            contents:
+              - api/students/00_base.ipynb
+              - api/students/01_tables.ipynb
+              - api/students/02_images.ipynb
+          - section: The model
+            contents:
+              - api/model/00_layers.ipynb
+              - api/model/01_encoders.ipynb
+              - api/model/02_modules.ipynb
+              - api/model/03_model.ipynb
+              - api/model/04_storage.ipynb
+              - api/model/05_format1.ipynb
+          - section: Support
+            contents:
+              - api/support/00_checks.ipynb
+              - api/support/01_names.ipynb
+              - api/support/02_files.ipynb
+              - api/support/03_intervals.ipynb
+              - api/support/04_devices.ipynb
+              - api/support/05_progress.ipynb
+              - api/support/06_threads.ipynb
+              - api/support/07_solving.ipynb
+              - api/support/08_randomness.ipynb
+              - api/support/09_arrays.ipynb
       - contributing.ipynb
