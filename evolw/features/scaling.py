@@ -173,7 +173,7 @@ StandInTest: TypeAlias = Callable[[int, float], bool]  # whether this output's v
 
 
 def _quick_arcsinh(x: np.ndarray) -> np.ndarray:
-    "Four times as fast as NumPy's on a processor without AVX-512. Beyond 1e19 it gives infinity."
+    "About three times as fast as NumPy's on a processor without AVX-512. Past 1e19 it gives infinity."
     size = np.abs(x)
     result = size * size
     result += 1
