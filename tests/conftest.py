@@ -9,6 +9,12 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+# Only the tests of the real encoders may download, and they run when asked for.
+DOWNLOADS = bool(os.environ.get("EVOLW_TEST_DOWNLOADS"))
+if not DOWNLOADS:
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    os.environ["HF_HUB_CACHE"] = str(Path(__file__).parent / "no-models")
+
 EVOLW = [sys.executable, "-c", "from evolw.cli.main import main; main()"]
 
 
@@ -43,3 +49,8 @@ def evolw(tmp_path, monkeypatch, capsys):
         )
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("EVOLW_CACHE", str(tmp_path_factory.mktemp("cache")))

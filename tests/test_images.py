@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import ExifTags, Image
 
-from evolw.data import images
 from evolw.data.folders import list_images
-from evolw.data.images import ImageFormat
+from evolw.features import pictures
+from evolw.features.pictures import ImageFormat
 
 RAMP = np.linspace(0, 255, 12 * 20).reshape(12, 20).astype(np.uint8)
 
@@ -62,7 +62,7 @@ def test_refusals_name_the_image(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:50])
     with pytest.raises(ValueError, match=r"cannot read the image .*scan\.png"):
         ImageFormat((1, 8, 8)).read([path])
-    monkeypatch.setattr(images, "MOST_PIXELS", 100)
+    monkeypatch.setattr(pictures, "MOST_PIXELS", 100)
     with pytest.raises(ValueError, match=r"scan\.png is over the limit of 100 pixels"):
         ImageFormat.learn([path])
 

@@ -12,6 +12,7 @@ LAYERS = [
     "batches networks",
     "tasks",
     "steps training",
+    "pretrained",
     "features",
     "data",
     "targets",

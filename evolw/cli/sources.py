@@ -5,34 +5,32 @@
 # %% auto #0
 __all__ = ['Source', 'table_source', 'folder_source']
 
-# %% ../../nbs/api/cli/01_sources.ipynb #62a24a3c
+# %% ../../nbs/api/cli/01_sources.ipynb #75c759e1
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from ..data.folders import list_images
-from ..data.images import ImageFormat
 from ..data.tables import Table, read_table
-from ..features.inputs import Rows
+from ..features.photos import Photo
 from ..features.schema import Schema
 from ..support.names import fold, listed
 from ..targets.labels import is_quantity, read_labels, unlabeled_mask
 
-# %% ../../nbs/api/cli/01_sources.ipynb #bd4e04ad
+# %% ../../nbs/api/cli/01_sources.ipynb #a6dcafea
 @dataclass(frozen=True, eq=False)
 class Source:
     "Rows and their targets."
 
-    rows: Rows
+    rows: pd.DataFrame
     y: pd.Series | pd.DataFrame
     holds_numbers: bool
     facts: list[str]  # what was understood, a line each
-    schema: Schema | None = None  # of a table
-    image_format: dict[str, Any] = field(default_factory=dict)  # of a folder
+    schema: Schema
 
 
 def _class_facts(y: pd.Series, marker: str | None, noun: str) -> list[str]:
@@ -111,16 +109,14 @@ def table_source(
         facts.append(f"to predict {targets[0]} as a {other} instead, add --column {f'{targets[0]}={other}'!r}")
     return Source(table.rows, y, all(are_numbers), [*facts, *_column_facts(table.schema), *table.summary], table.schema)
 
-# %% ../../nbs/api/cli/01_sources.ipynb #b904c641
-def folder_source(folders: Sequence[Path], side: int, marker: str | None = None) -> Source:
+# %% ../../nbs/api/cli/01_sources.ipynb #17fc86cd
+def folder_source(folders: Sequence[Path], side: int | None = None, marker: str | None = None) -> Source:
     "The images of all folders. In a later one, only a sub-folder with a known class's name gives a label."
     paths, labels = list_images(folders[0])
     classes = {fold(label): label for label in labels if label}
     for folder in folders[1:]:
         more, their_labels = list_images(folder)
         paths, labels = paths + more, labels + [classes.get(fold(label)) if label else None for label in their_labels]
-    y = pd.Series(labels, dtype=object)
-    facts, image_format = _class_facts(y, marker, "images"), ImageFormat.learn(paths, side)
-    channels, height, width = image_format.shape
-    facts.append(f"read as {width} × {height} pixels, {'grey' if channels == 1 else 'colour'}")
-    return Source(image_format.read(paths), y, False, facts, image_format=asdict(image_format))
+    y, rows = pd.Series(labels, dtype=object), pd.DataFrame({"file": map(str, paths)})
+    facts, (photos,) = _class_facts(y, marker, "images"), Schema.learn(rows, {"file": Photo.kind}).columns
+    return Source(rows, y, False, facts, Schema((replace(cast(Photo, photos), side=side),)))

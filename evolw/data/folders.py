@@ -5,21 +5,16 @@
 # %% auto #0
 __all__ = ['Place', 'list_images']
 
-# %% ../../nbs/api/data/06_folders.ipynb #a254a72b
+# %% ../../nbs/api/data/06_folders.ipynb #0a9b3df6
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-# %% ../../nbs/api/data/06_folders.ipynb #837ed4a4
-# Pillow cannot read HEIC, but a phone's photos should be named as unreadable and not passed over.
-_SUFFIXES = {
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"),
-    *(".pbm", ".pgm", ".ppm", ".pnm", ".tga", ".heic", ".heif"),
-}
+from ..features.photos import IMAGE_SUFFIXES
 
-
+# %% ../../nbs/api/data/06_folders.ipynb #7c5c6428
 def _walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
     if (real := os.path.realpath(folder)) in above:  # a link back up
         return
@@ -28,7 +23,7 @@ def _walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, above | {real})
-        elif path.suffix.lower() in _SUFFIXES:
+        elif path.suffix.lower() in IMAGE_SUFFIXES:
             yield path
 
 # %% ../../nbs/api/data/06_folders.ipynb #86dec36a

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'MOST_CELLS', 'MOST_BYTES', 'read_chunks', 'Table', 'read_table']
 
-# %% ../../nbs/api/data/05_tables.ipynb #639aca88
+# %% ../../nbs/api/data/05_tables.ipynb #c980941b
 import warnings
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -17,6 +17,7 @@ import pandas as pd
 
 from .cells import CellFile, cell_text
 from ..features.kinds import Column, Featurizer, Ignored
+from ..features.photos import Photo, as_path, is_file
 from ..features.quantities import Number, Quantity
 from ..features.schema import Choices, Schema, chosen_kinds, guess_kind, written_by_evolw
 from ..features.values import TRUTH_WORDS, Notation, distinct, find_clues
@@ -78,7 +79,14 @@ def _locate(file: CellFile, wanted: Sequence[str]) -> list[str]:
     except ValueError as error:
         raise ValueError(f"{file.path}: {error}") from None
 
-# %% ../../nbs/api/data/05_tables.ipynb #85d9d2b7
+# %% ../../nbs/api/data/05_tables.ipynb #1bfd628d
+def _beside(table: str | Path, cells: pd.Series) -> pd.Series:
+    "Paths of images, taken from the table's folder if they are found there."
+    (indices, values), folder = distinct(cells), Path(table).parent
+    paths = [str(path) if is_file(path := folder / as_path(cell)) else cell for cell in values]
+    return pd.Series(np.array(paths, dtype=object)[indices], index=cells.index, dtype=object)
+
+
 def read_chunks(
     path: str | Path,
     schema: Schema,  # what the model learned
@@ -100,6 +108,7 @@ def read_chunks(
             column.name: readers[name].typed(cells[name]) if name in readers else cells[name].array
             for name, column in used.items()
         }
+        typed |= {c.name: _beside(path, cells[name]) for name, c in used.items() if isinstance(c, Photo)}
         yield cells, pd.DataFrame(typed, index=cells.index)
     if not count:
         raise ValueError(f"{path} has no rows under its header")
@@ -157,7 +166,7 @@ def _converted(kind: type[Quantity], column: Column, parts: Sequence[_Part]) -> 
         converted.append(_Part(pd.Series(kind(column.name, own).typed(part.cells), copy=False), own))
     return _Part(_stacked(converted), notation)
 
-# %% ../../nbs/api/data/05_tables.ipynb #0ed8e6f4
+# %% ../../nbs/api/data/05_tables.ipynb #35de895d
 MOST_ROWS = 10_000_000
 MOST_CELLS = 500_000_000
 MOST_BYTES = 5 * 10**9
@@ -269,6 +278,9 @@ def read_table(
         present = [part for part in columns[name] if part]
         column, parts = replace(_column(name, present), chosen=name in chosen), take(name)
         kind = chosen.get(name) or (Ignored if name in written else guess_kind(column))
+        if kind is Photo:
+            parts = [_Part(_beside(f.file.path, p.cells), p.notation) for p, f in zip(parts, files, strict=True)]
+            column = replace(_column(name, parts), chosen=column.chosen)
         if lacking and kind is not Ignored:  # only a column that is of no use may be absent
             left_out[name], choices[name] = kind.learn(column), Ignored.kind
             if left_out[name].roles:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_rows_and_target', 'read_weights', 'EvolwEstimator', 'check_estimator_type']
 
-# %% ../../nbs/api/estimators/00_base.ipynb #5d17dbae
+# %% ../../nbs/api/estimators/00_base.ipynb #de0954d3
 import copy
 import math
 import warnings
@@ -20,11 +20,11 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from ..features.inputs import Rows, as_rows, learn_inputs, stack, take
+from ..features.inputs import Rows, as_rows, stack, take
 from ..features.schema import Choices, Schema
 from ..features.table import TableInputs
 from ..history import History
-from ..model.file import save_model
+from ..model.file import Places, save_model
 from ..model.model import Model
 from ..support.arrays import off_device
 from ..support.checks import check_choice, check_integer
@@ -73,7 +73,7 @@ def read_weights(sample_weight: Any, is_labeled: np.ndarray) -> np.ndarray:
         raise ValueError("sample_weight is zero for every labeled row")
     return weights
 
-# %% ../../nbs/api/estimators/00_base.ipynb #1cddcbe5
+# %% ../../nbs/api/estimators/00_base.ipynb #b137b4a3
 _NOT_SAVED = "not saved"  # stands for code in a model file; predictions do not need it, and a refit names it
 
 
@@ -86,6 +86,13 @@ def _plain_or_not_saved(value: object) -> object:
         return _NOT_SAVED
 
 
+def _as_names(encoder: Any) -> Any:
+    "`encoder`, with any paths as text."
+    if isinstance(encoder, Mapping):
+        return {str(column): str(name) for column, name in encoder.items()}
+    return str(encoder) if isinstance(encoder, Path) else encoder
+
+
 class EvolwEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     "The common part of `EvolwClassifier` and `EvolwRegressor`."
 
@@ -93,7 +100,7 @@ class EvolwEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     columns: Choices | Schema | None
     recipe: "str | Recipe | Sequence[Task]"
     weights: "Mapping[str, Schedule | float] | None"
-    encoder: "nn.Module | str | None"
+    encoder: "nn.Module | Places | None"
     steps: int | None
     unlabeled: Any
     device: str
@@ -109,9 +116,11 @@ class EvolwEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         model, history = self.fitted_model("cpu"), asdict(self.history_)
         for name, losses in history["losses"].items():  # JSON has no NaN
             history["losses"][name] = [None if math.isnan(loss) else loss for loss in losses]
-        parameters = {
-            name: value for name, value in self.get_params(deep=False).items() if name not in ("encoder", "device")
-        }
+        parameters = {name: value for name, value in self.get_params(deep=False).items() if name != "device"}
+        if model.layers.encoder or self.encoder is None:  # the layers know it
+            del parameters["encoder"]
+        else:
+            parameters["encoder"] = _as_names(self.encoder)
         notes = self._notes | {"history": history}
         save_model(
             path, model, notes | {"parameters": {name: _plain_or_not_saved(parameters[name]) for name in parameters}}
@@ -157,15 +166,16 @@ class EvolwEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             raise ValueError(f"weights must map task names to schedules or numbers, got {self.weights!r}")
         if not isinstance(self.columns, Mapping | Schema | None):
             raise ValueError(f"columns must map column names to kinds, got {self.columns!r}")
-        if not isinstance(self.encoder, nn.Module | str | None):
-            raise ValueError(f"encoder must be a torch module or a torchvision name, got {self.encoder!r}")
+        if not isinstance(encoder := _as_names(self.encoder), nn.Module | str | Mapping | None):
+            raise ValueError(f"encoder must be a torch module, a name, a folder or names by column, got {encoder!r}")
         random = check_random_state(self.random_state)
         effort, device, seed = EFFORTS[self.effort], find_device(self.device), int(random.randint(2**31 - 1))
-        return Plan(self._recipe(), effort, self.weights or {}, self.encoder, self.steps, device, seed)
+        return Plan(self._recipe(), effort, self.weights or {}, encoder, self.steps, device, seed)
 
     def _fit(self, plan: "Plan", rows: Rows, targets: Sequence["Target"], X_unlabeled: Any) -> "Fit":
         "Fit on those `rows` that have a weight, and on `X_unlabeled`."
         from evolw.fitting.fit import fit_model
+        from evolw.fitting.reading import read_rows
 
         weights = targets[0].counts
         if not weights.all():
@@ -174,9 +184,10 @@ class EvolwEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if X_unlabeled is not None and np.shape(X_unlabeled)[:1] != (0,):
             rows = stack(rows, as_rows(X_unlabeled), None if isinstance(self.columns, Schema) else self.columns)
             targets = [target.padded(rows.shape[0]) for target in targets]
-        inputs = learn_inputs(rows, self.columns)
-        if isinstance(inputs, TableInputs) and not isinstance(self.columns, Schema):
-            for note in inputs.columns.notes():
+        reading = read_rows(rows, targets, self.columns, plan)
+        known = self.columns.notes() if isinstance(self.columns, Schema) else []
+        for note in reading.inputs.columns.notes() if isinstance(reading.inputs, TableInputs) else []:
+            if note not in known:
                 warnings.warn(note, stacklevel=3)
 
         with progress_bar(desc="Training", unit="epoch", leave=False, disable=not self.verbose) as bar:
@@ -185,7 +196,7 @@ class EvolwEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
                 bar.total = epochs
                 bar.update()
 
-            return fit_model(inputs, rows, targets, plan, show if self.verbose else None)
+            return fit_model(reading, plan, show if self.verbose else None)
 
     @staticmethod
     def _notes_on(rows: Rows, fit: "Fit") -> dict[str, Any]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CLASSES', 'EvolwClassifier']
 
-# %% ../../nbs/api/estimators/01_classifier.ipynb #ebb485fa
+# %% ../../nbs/api/estimators/01_classifier.ipynb #368395bd
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ from .base import EvolwEstimator, check_rows_and_target, read_weights
 from ..features.inputs import as_rows
 from ..features.schema import Choices, Schema
 from ..history import History
+from ..model.file import Places
 from ..model.model import Model
 from ..support.checks import check_choice, check_number
 from ..targets.decoders import ClassDecoder
@@ -77,9 +78,9 @@ def _warn_of_open_shares(decoder: ClassDecoder) -> None:
         stacklevel=3,
     )
 
-# %% ../../nbs/api/estimators/01_classifier.ipynb #3b7c8917
+# %% ../../nbs/api/estimators/01_classifier.ipynb #bd741f1c
 class EvolwClassifier(ClassifierMixin, EvolwEstimator):
-    "Learns classes from tables, sparse matrices or images in which few rows have a label."
+    "Learns classes from tables, texts or images in which few rows have a label."
 
     def __init__(
         self,
@@ -92,7 +93,7 @@ class EvolwClassifier(ClassifierMixin, EvolwEstimator):
         class_weight: Mapping[Any, float] | str | None = None,  # multiplies each class's probability; or `balanced`
         recipe: "str | Recipe | Sequence[Task]" = "default",  # `paper`, `labels`, tasks, or a function that makes them
         weights: "Mapping[str, Schedule | float] | None" = None,  # schedules that replace the recipe's, by task name
-        encoder: "nn.Module | str | None" = None,  # your module, which is copied; for images also a torchvision name
+        encoder: "nn.Module | Places | None" = None,  # for texts and images a name or a folder; or your own module
         steps: int | None = None,  # of training; by default scaled from the data
         unlabeled: Any = "auto",  # the value in `y` that marks no label; with None, only missing and blank values do
         device: str = "cpu",
@@ -114,7 +115,7 @@ class EvolwClassifier(ClassifierMixin, EvolwEstimator):
 
     def fit(
         self,
-        X: Any,  # a DataFrame, an array, a sparse matrix or a tensor; three or four dimensions are images
+        X: Any,  # a DataFrame, an array, a sparse matrix, a list of texts or paths; 3 or 4 dimensions are images
         y: Any,  # labels of any type; None, NaN and blank text mean unlabeled
         X_unlabeled: Any = None,  # more rows like `X`; in a pipeline they would bypass the earlier steps
         sample_weight: Any = None,  # for each row of `X`; only those of labeled rows count

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load']
 
-# %% ../../nbs/api/estimators/03_loading.ipynb #2ea674e8
+# %% ../../nbs/api/estimators/03_loading.ipynb #5c339906
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Any
 from .classifier import EvolwClassifier
 from .regressor import EvolwRegressor
 from ..history import History
-from ..model.file import load_model
+from ..model.file import Places, load_model
 from ..targets.spelling import from_plain
 
 if TYPE_CHECKING:
     from torch import nn
 
-# %% ../../nbs/api/estimators/03_loading.ipynb #f510203f
+# %% ../../nbs/api/estimators/03_loading.ipynb #9edff3b8
 _ESTIMATORS: dict[str, type[EvolwClassifier | EvolwRegressor]] = {"classes": EvolwClassifier, "numbers": EvolwRegressor}
 
 
 def load(
     path: str | Path,
-    encoder: "nn.Module | None" = None,  # if the model was trained with your own, a module of the same shape
+    encoder: "nn.Module | Places | None" = None,  # a module shaped like your own, or a pretrained encoder's folder
 ) -> EvolwClassifier | EvolwRegressor:
     "A saved model, on the CPU."
     model, notes = load_model(path, encoder)
@@ -33,5 +33,5 @@ def load(
     history = History(**notes.pop("history"))
     for name, losses in history.losses.items():
         history.losses[name] = [math.nan if loss is None else loss for loss in losses]
-    used = model.layers.encoder if encoder is None else encoder
-    return _ESTIMATORS[model.decoders[0].kind](encoder=used, **parameters).adopt(model, history, notes)
+    parameters["encoder"] = parameters.get("encoder", model.layers.encoder) if encoder is None else encoder
+    return _ESTIMATORS[model.decoders[0].kind](**parameters).adopt(model, history, notes)

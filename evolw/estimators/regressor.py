@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_TARGETS', 'EvolwRegressor']
 
-# %% ../../nbs/api/estimators/02_regressor.ipynb #f348a41b
+# %% ../../nbs/api/estimators/02_regressor.ipynb #7b0bdf60
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -17,6 +17,7 @@ from .base import EvolwEstimator, check_rows_and_target, read_weights
 from ..features.inputs import as_rows
 from ..features.schema import Choices, Schema
 from ..history import History
+from ..model.file import Places
 from ..model.model import Model
 from ..targets.decoders import NumberDecoder
 from ..targets.measured import read_measured
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from evolw.schedules import Schedule
     from evolw.tasks.base import Task
 
-# %% ../../nbs/api/estimators/02_regressor.ipynb #e3765e33
+# %% ../../nbs/api/estimators/02_regressor.ipynb #9f99c141
 MOST_TARGETS = 50  # each has its own teachers
 
 
@@ -42,7 +43,7 @@ def _check_measured(values: np.ndarray, names: list[str | None]) -> None:
 
 
 class EvolwRegressor(RegressorMixin, EvolwEstimator):
-    "Learns one or several numbers from tables, sparse matrices or images in which few rows are measured."
+    "Learns one or several numbers from tables, texts or images in which few rows are measured."
 
     def __init__(
         self,
@@ -53,7 +54,7 @@ class EvolwRegressor(RegressorMixin, EvolwEstimator):
         | None = None,  # kinds by column name, such as {"zip": "category"}; overrides the guess
         recipe: "str | Recipe | Sequence[Task]" = "default",  # `paper`, `labels`, tasks, or a function that makes them
         weights: "Mapping[str, Schedule | float] | None" = None,  # by task name; each of several targets is a task
-        encoder: "nn.Module | str | None" = None,  # your module, which is copied; for images also a torchvision name
+        encoder: "nn.Module | Places | None" = None,  # for texts and images a name or a folder; or your own module
         steps: int | None = None,  # of training; by default scaled from the data
         unlabeled: Any = None,  # a value in `y` that means not measured, beside missing and blank ones
         device: str = "cpu",
@@ -73,7 +74,7 @@ class EvolwRegressor(RegressorMixin, EvolwEstimator):
 
     def fit(
         self,
-        X: Any,  # a DataFrame, an array, a sparse matrix or a tensor; three or four dimensions are images
+        X: Any,  # a DataFrame, an array, a sparse matrix, a list of texts or paths; 3 or 4 dimensions are images
         y: Any,  # one column or several; None, NaN and blank text mean not measured
         X_unlabeled: Any = None,  # more rows like `X`; in a pipeline they would bypass the earlier steps
         sample_weight: Any = None,  # for each row of `X`; only those of measured rows count

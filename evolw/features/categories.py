@@ -33,12 +33,12 @@ def hash_levels(levels: Sequence[str]) -> tuple[str, tuple[str, ...]]:
     salt = _hash("\n".join(levels), salt="")
     return salt, tuple(_hash(level, salt) for level in levels)
 
-# %% ../../nbs/api/features/03_categories.ipynb #e5c68904
+# %% ../../nbs/api/features/03_categories.ipynb #cee33e3f
 MOST_LEVELS = 1000
 _FEW_LEVELS = 20  # among so few, two rows make a level
 _FEWEST_ROWS = 5  # among more, a few repeats may be one person's visits
 _RARE_SHARE, _ENOUGH_ROWS = 0.001, 20  # in a long table a level needs this share of the rows, or this many
-_SELDOM_REPEAT = "values seldom repeat, like IDs or free text"
+_SELDOM_REPEAT = "values seldom repeat, like IDs or names"
 
 
 def count_levels(values: Iterable[object], counts: Iterable[int]) -> Counter[str]:

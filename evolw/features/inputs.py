@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Rows', 'INPUTS', 'Inputs', 'InputKind', 'learn_inputs', 'kind_of', 'are_records', 'as_rows', 'take', 'stack']
 
-# %% ../../nbs/api/features/10_inputs.ipynb #00a4e49f
+# %% ../../nbs/api/features/10_inputs.ipynb #7d48b955
 from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeAlias, TypeGuard
 
 import numpy as np
@@ -68,7 +69,7 @@ def kind_of(inputs: Inputs) -> str:
     "Its name in the table of kinds."
     return next(name for name, kind in INPUTS.items() if isinstance(inputs, kind.featurizer))
 
-# %% ../../nbs/api/features/10_inputs.ipynb #b59d1306
+# %% ../../nbs/api/features/10_inputs.ipynb #77986a6e
 _MOST_DENSE_COLUMNS = 256  # so narrow a sparse matrix is most likely a one-hot table
 
 
@@ -81,6 +82,13 @@ def are_records(X: object) -> bool:
     if isinstance(X, list):
         return bool(X) and all(isinstance(row, Mapping) for row in X)
     return _is_dictionary(X) and not all(map(pd.api.types.is_list_like, X.values()))  # else it holds columns
+
+
+def _is_column_of_text(X: Any) -> bool:
+    if not isinstance(X, list | tuple) and getattr(X, "ndim", 0) != 1:
+        return False
+    cells = (cell for cell in X if pd.isna(cell) is not True)
+    return len(X) > 0 and isinstance(next(cells, ""), str | PathLike)
 
 
 def _checked(X: object) -> Any:
@@ -98,6 +106,12 @@ def as_rows(X: Any) -> Rows:
         X = pd.DataFrame(X)
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):  # Polars and Arrow keep their names and types
         X = X.to_pandas()
+    if isinstance(X, str | PathLike):
+        X = [X]
+    if _is_column_of_text(X):
+        if not isinstance(getattr(X, "name", None), str):
+            return np.fromiter(X, object, len(X))[:, None]
+        X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         if not len(X):
             raise ValueError(f"X has no rows: its shape is {X.shape}")

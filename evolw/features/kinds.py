@@ -22,7 +22,7 @@ import pandas as pd
 from .values import NO_VALUE, Notation, distinct
 from ..support.names import fold
 
-# %% ../../nbs/api/features/02_kinds.ipynb #e97306c8
+# %% ../../nbs/api/features/02_kinds.ipynb #46c94d74
 _GLANCE_ROWS = 400  # enough to tell a column's kind
 MOST_STRAYS = 0.1  # the share of a column's cells that may be of another kind, such as words among numbers
 
@@ -36,6 +36,7 @@ class Column:
     sample: pd.Series  # as many of the cells as statistics need
     notation: Notation = Notation()  # noqa: RUF009 (frozen)
     chosen: bool = False  # whether the user named the kind, so that nothing is left to guess
+    is_alone: bool = False  # whether the table has no other
 
     @cached_property
     def holds_objects(self) -> bool:
@@ -70,7 +71,7 @@ class Column:
 def _is_missing(cell: object) -> bool:
     return not isinstance(cell, list | tuple | np.ndarray) and fold(cell) in NO_VALUE
 
-# %% ../../nbs/api/features/02_kinds.ipynb #8a5b75bf
+# %% ../../nbs/api/features/02_kinds.ipynb #51ddb07c
 class Role(Enum):
     "What an output is."
 
@@ -91,6 +92,7 @@ class Featurizer(ABC):
     name: str
     kind: ClassVar[str]  # its name in `columns=` and in a model file
     usual_drift: ClassVar[float] = 0  # how far beyond the learned values new ones lie as a matter of course
+    rows_at_once: ClassVar[int] = 512  # the fewest cells that `write` should be given, where there are as many
 
     @classmethod
     def recognises(cls, column: Column) -> bool:

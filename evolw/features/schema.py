@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'Choices', 'register', 'guess_kind', 'chosen_kinds', 'written_by_evolw', 'NoUsableColumn', 'Schema']
 
-# %% ../../nbs/api/features/05_schema.ipynb #5f73cfac
+# %% ../../nbs/api/features/05_schema.ipynb #8d552a6c
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +17,16 @@ import pandas as pd
 
 from .categories import Boolean, Category
 from .kinds import AS_ASKED, CONSTANT, EMPTY, Column, Featurizer, Ignored, State
+from .photos import Photo
 from .quantities import RUNNING, Date, Number, Time
 from .samples import sample_of, without_floods
+from .texts import Text
 from .values import Notation, find_clues
 from .vectors import Vector
 from ..support.names import fold, locate, quote_names, unique_names
 
-# %% ../../nbs/api/features/05_schema.ipynb #01e5e5ac
-KINDS: list[type[Featurizer]] = [Boolean, Vector, Time, Date, Number, Category, Ignored]
+# %% ../../nbs/api/features/05_schema.ipynb #4de3564e
+KINDS: list[type[Featurizer]] = [Photo, Boolean, Vector, Time, Date, Number, Text, Category, Ignored]
 
 Choices: TypeAlias = Mapping[str, str] | Mapping[int, str]  # from a column's name or position to its kind
 _Kind = TypeVar("_Kind", bound=type[Featurizer])
@@ -88,7 +90,7 @@ def written_by_evolw(names: Sequence[str]) -> set[str]:
         written |= {name for name, stem in zip(names, stems, strict=True) if stem == "confidence"}
     return written
 
-# %% ../../nbs/api/features/05_schema.ipynb #1ef76fd8
+# %% ../../nbs/api/features/05_schema.ipynb #81174914
 class NoUsableColumn(ValueError):
     "Every column of the table is ignored."
 
@@ -121,7 +123,7 @@ class Schema:
         all_cells = [cells for _, cells in rows.items()]
         samples = all_cells if sample is rows else [cells for _, cells in sample.items()]
         columns = [
-            Column(name, cells, some, (notations or {}).get(name, Notation()), name in chosen)
+            Column(name, cells, some, (notations or {}).get(name, Notation()), name in chosen, len(names) == 1)
             for name, cells, some in zip(names, all_cells, samples, strict=True)
         ]
 
@@ -150,6 +152,11 @@ class Schema:
     def used(self) -> list[Featurizer]:
         "The columns that have outputs."
         return [column for column in self.columns if column.roles]
+
+    def replacing(self, *columns: Featurizer) -> "Schema":
+        "The same with these in place of their namesakes."
+        new = {column.name: column for column in columns}
+        return Schema(tuple(new.get(column.name, column) for column in self.columns))
 
     def locate(self, names: Iterable[object]) -> list[int]:
         "The position among `names` of each column in `used`."

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Record', 'TableRows', 'MOST_WIDTH', 'Layout', 'TableInputs']
 
-# %% ../../nbs/api/features/06_table.ipynb #9b852eeb
+# %% ../../nbs/api/features/06_table.ipynb #78d159c1
 import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from .drift import MANY_ROWS, WATCHED_ROWS, Drift, DriftWarning
+from .encoded import Encoded
 from .kinds import Role, State
 from .quantities import Number
 from .samples import sample_of, without_floods
@@ -26,7 +27,7 @@ from .values import FEW_CELLS
 from ..support.arrays import fingerprints, is_sparse
 from ..support.names import quote_names
 
-# %% ../../nbs/api/features/06_table.ipynb #4fa461c5
+# %% ../../nbs/api/features/06_table.ipynb #950fe0bf
 Record: TypeAlias = Mapping[str, object]
 TableRows: TypeAlias = pd.DataFrame | np.ndarray | Record | Sequence[Record]
 _Grid: TypeAlias = pd.DataFrame | np.ndarray
@@ -76,6 +77,8 @@ class Layout:
         self._is_plain = np.array([type(column) is Number and column.is_plain for column in self.used])
         self._is_numbered = schema.names == list(map(str, range(len(widths))))
         self._own_positions = np.flatnonzero(widths)
+        self.rows_at_once = max(column.rows_at_once for column in self.used)
+        self.encoded = [column for column in self.used if isinstance(column, Encoded)]
         self._found: dict[tuple[Hashable, ...], np.ndarray] = {}
 
     def positions(self, names: tuple[Hashable, ...] | None, count: int) -> np.ndarray:
@@ -86,6 +89,8 @@ class Layout:
             found = np.array(self.schema.locate(names))
             self._found = {names: found}  # the next rows will have the same names
             return found
+        if count == len(self.used) == len(self.encoded) == 1:  # a plain list of texts or paths
+            return np.zeros(1, int)
         if count != (expected := len(self.schema.columns)):
             raise ValueError(f"X has {count} features, but evolw is expecting {expected} features as input")
         return self._own_positions
@@ -140,10 +145,9 @@ def _cells(grid: _Grid, position: int) -> pd.Series:
         return grid.iloc[:, position]
     return pd.Series(grid[:, position], dtype=object if grid.dtype.kind in "OSU" else None)
 
-# %% ../../nbs/api/features/06_table.ipynb #c912900c
+# %% ../../nbs/api/features/06_table.ipynb #ba99a53c
 MOST_WIDTH = 50_000  # of a table, once its categories are spread over columns
 _CHUNK_CELLS = 2**21  # outputs that are filled in at a time, over which pandas' cost for each column is spread
-_FEWEST_CHUNK_ROWS = 512
 
 
 def _values_of(names: list[str]) -> str:
@@ -199,6 +203,21 @@ class TableInputs:
         "For each output, whether it is a 0 or 1, before centring, and not a measurement."
         return np.array([role in (Role.INDICATOR, Role.FLAG) for role in self._layout.roles], dtype=bool)
 
+    @property
+    def encoded(self) -> list[Encoded]:
+        "The columns of texts and images."
+        return self._layout.encoded
+
+    def with_encoders(self, names: Container[str] | None = None, /, **changes: Any) -> "TableInputs":
+        "The same with other fields, such as the device, in the encoders of these columns or of all."
+        chosen = [column for column in self.encoded if names is None or column.name in names]
+        return replace(self, _layout=Layout(self.columns.replacing(*(each.encoder_with(**changes) for each in chosen))))
+
+    def weighted(self, factors: np.ndarray) -> "TableInputs":
+        "The same with each output multiplied by a factor."
+        scaling = replace(self.scaling, gain=self.scaling.gain * factors, mean=self.scaling.mean * factors)
+        return replace(self, scaling=scaling)
+
     def one_for_each_column(self) -> list[int]:
         "The outputs for a user's own encoder: one a column, with -1 for an ignored one, if one says all. Else all."
         for roles in (column.roles for column in self._layout.used):
@@ -212,7 +231,7 @@ class TableInputs:
         layout, block_rows = self._layout, self.scaling.block_rows
         grid, names = _grid(rows)
         positions, count = layout.positions(names, grid.shape[1]), len(grid)
-        chunk_rows = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // self.width)
+        chunk_rows = max(layout.rows_at_once, _CHUNK_CELLS // self.width)
         stride, watched = max(1, count // WATCHED_ROWS), []
         by_position = grid.iloc if isinstance(grid, pd.DataFrame) else grid
         for start in range(0, count, chunk_rows):

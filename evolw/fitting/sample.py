@@ -41,7 +41,7 @@ def distinct_rows(prints: np.ndarray, targets: Sequence[Target]) -> tuple[np.nda
         counts[is_unseen] = counts[is_unseen].clip(max=_FLOOD * usual)
     return order[starts], counts
 
-# %% ../../nbs/api/fitting/00_sample.ipynb #6f310cbc
+# %% ../../nbs/api/fitting/00_sample.ipynb #ff666d79
 _USUAL_VALUES = 1000  # that a fit holds for each row; where it holds more, it takes fewer rows
 _VALUES_AN_OUTPUT = 25  # the teachers' scores and their copies
 
@@ -51,6 +51,7 @@ class Sample(NamedTuple):
 
     x: Matrix  # as the featurizer gives them
     targets: list[Target]
+    positions: np.ndarray  # among all rows
 
 
 def draw_sample(inputs: Inputs, rows: Rows, targets: Sequence[Target], most: int, seed: int) -> Sample:
@@ -67,4 +68,4 @@ def draw_sample(inputs: Inputs, rows: Rows, targets: Sequence[Target], most: int
     is_kept = is_labeled | ((~is_labeled).cumsum() <= max(most - is_labeled.sum(), most // 2))
     chosen, counts = chosen[is_kept], counts[is_kept]
     x = stack_rows([*inputs.blocks(take(rows, chosen), watch=False)])
-    return Sample(x, [target.on(chosen, counts).standardised() for target in targets])
+    return Sample(x, [target.on(chosen, counts).standardised() for target in targets], chosen)

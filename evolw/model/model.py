@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['Model']
 
-# %% ../../nbs/api/model/03_model.ipynb #96ae6219
+# %% ../../nbs/api/model/03_model.ipynb #400d9e63
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
+from ..features.encoded import Encoded
 from ..features.inputs import Inputs, are_records, as_rows
 from ..features.table import TableInputs
 from .layers import DenseLayers, Layers
 from ..support.threads import in_threads, single_threaded_blas
 from ..targets.decoders import Decoder
 
-# %% ../../nbs/api/model/03_model.ipynb #58bedc06
+# %% ../../nbs/api/model/03_model.ipynb #0d0e2c1b
 _MANY_ROWS = 20_000  # for fewer, threads cost more than they save
 
 
@@ -32,8 +33,15 @@ class Model:
 
     def on(self, device: str) -> Self:
         "The same, computing on `device`."
-        layers = self.layers.on(device)
-        return self if layers is self.layers else replace(self, layers=layers)
+        inputs, layers = self.inputs, self.layers.on(device)
+        if any(column.encoder and column.encoder.device != device for column in self.encoded):
+            inputs = cast(TableInputs, inputs).with_encoders(device=device)
+        return self if layers is self.layers and inputs is self.inputs else replace(self, inputs=inputs, layers=layers)
+
+    @property
+    def encoded(self) -> list[Encoded]:
+        "The columns that pretrained encoders read."
+        return self.inputs.encoded if isinstance(self.inputs, TableInputs) else []
 
     def _apply(self, function: Callable[[np.ndarray], np.ndarray], X: object) -> np.ndarray:
         # A table reads dictionaries as they are, several times sooner than a DataFrame is made.

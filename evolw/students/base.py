@@ -24,7 +24,7 @@ from ..tasks.noise import Augmentation
 from ..teachers.base import View
 from ..teachers.lesson import Course
 
-# %% ../../nbs/api/students/00_base.ipynb #8170c8a5
+# %% ../../nbs/api/students/00_base.ipynb #3d7a9097
 @dataclass(frozen=True)
 class Effort:
     "How much a fit may do."
@@ -33,12 +33,14 @@ class Effort:
     passes: int  # over the rows of a table with clear clusters
     image_passes: int
     most_rows: int  # beyond this, the unlabeled rows are sampled
+    most_encoded: int  # the same, for texts and images that a pretrained encoder reads
+    always_tune: bool  # whether to try tuning a text encoder even where the classes are topics
 
 
 # Many more passes do harm: left to its own predictions for long, the network drifts.
 EFFORTS = {
-    "normal": Effort(factor=1, passes=30, image_passes=10, most_rows=250_000),
-    "high": Effort(factor=2, passes=40, image_passes=20, most_rows=1_000_000),
+    "normal": Effort(factor=1, passes=30, image_passes=10, most_rows=250_000, most_encoded=20_000, always_tune=False),
+    "high": Effort(factor=2, passes=40, image_passes=20, most_rows=1_000_000, most_encoded=200_000, always_tune=True),
 }
 FEWEST_STEPS = 400
 MOST_ROWS_A_PASS = 100_000

@@ -68,7 +68,7 @@ def _radius(course: Course, rows: int) -> float:
     reach = _SHORTEST_STEP + (_LONGEST_STEP - _SHORTEST_STEP) * course.clusters * plenty(rows)
     return min(reach * lesson.spacing, _MOST_OF_GAP * lesson.gap)
 
-# %% ../../nbs/api/students/01_tables.ipynb #b9fe4884
+# %% ../../nbs/api/students/01_tables.ipynb #76eb3141
 _MOST_PLAIN_COLUMNS, _LOUD_COLUMNS = 300, 32
 _SAMPLE = slice(20_000)  # the rows come in a random order
 _USUAL_LENGTH = 7  # of a row as the network reads it
@@ -88,16 +88,16 @@ class DenseStudent(Student):
 
     def view(self) -> View:
         self.components = Projection.principal(self.x)
-        self.rows = View(self.x, self.components(self.x), np.arange(self.x.shape[0]))
+        is_encoded = isinstance(self.inputs, TableInputs) and bool(self.inputs.encoded)
+        self.rows = View(self.x, self.components(self.x), np.arange(self.x.shape[0]), is_encoded)
         self.gain = _USUAL_LENGTH / (total_variance(self.x) ** 0.5 or 1.0)
         return self.rows
 
     def taught_rows(self, course: Course, rng: np.random.Generator) -> tuple[Matrix, np.ndarray]:
         "The real rows and any made-up ones, with the teachers' answers."
-        count = round(
-            (1 - course.clusters) * (_ENOUGH_ROWS - len(self.rows))
-        )  # they would fill the gaps between clusters
-        if count <= 0 or not isinstance(self.inputs, TableInputs):
+        # They would fill the gaps between clusters, and a lone column has nothing to swap.
+        count = round((1 - course.clusters) * (_ENOUGH_ROWS - len(self.rows)))
+        if count <= 0 or not isinstance(self.inputs, TableInputs) or len(self.inputs.columns.used) == 1:
             return self.x, course.answers
         more = made_up_rows(self.x, self.inputs.owners, count, rng)
         return np.r_[self.x, more], np.r_[course.answers, course.predict(View(more, self.components(more)))]

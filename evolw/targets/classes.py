@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ClassBlend', 'Classes']
 
-# %% ../../nbs/api/targets/02_classes.ipynb #731cc4fe
-from dataclasses import dataclass
+# %% ../../nbs/api/targets/02_classes.ipynb #c99e0047
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch.nn.functional as F
@@ -60,8 +61,9 @@ def _shift_to_match(probabilities: np.ndarray, copies: np.ndarray, wanted: np.nd
         factors *= wanted / means
     return np.log(factors)
 
-# %% ../../nbs/api/targets/02_classes.ipynb #09bdf0e8
+# %% ../../nbs/api/targets/02_classes.ipynb #8a2c8250
 _COLDEST, _HOTTEST = 0.25, 20.0
+_WITH_ALL_LABELS = 0.8  # of the error with two thirds of them, as it falls with their root
 
 
 def _temperature(logits: np.ndarray, confidence: float) -> float:
@@ -72,7 +74,7 @@ def _temperature(logits: np.ndarray, confidence: float) -> float:
         return _COLDEST
     return _HOTTEST if excess(_HOTTEST) >= 0 else brentq(excess, _COLDEST, _HOTTEST, xtol=0.01)
 
-# %% ../../nbs/api/targets/02_classes.ipynb #c1838791
+# %% ../../nbs/api/targets/02_classes.ipynb #ca62d840
 @dataclass(frozen=True, eq=False)
 class ClassBlend:
     "softmax(Σ slope × score + bias)."
@@ -82,13 +84,18 @@ class ClassBlend:
     bias: np.ndarray
     class_shares: Shares
     emphasis: np.ndarray  # each class's mean `sample_weight`
+    least_error: float = 0  # that is known from elsewhere, and that the teachers could not see
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores @ self.slopes + self.bias, axis=1).astype(np.float32)
 
     def decoder(self, outputs: np.ndarray, soft: np.ndarray) -> ClassDecoder:
-        temperature = _temperature(outputs, float(soft.max(1).mean()))
-        return ClassDecoder(temperature, np.log(self.emphasis), *self.class_shares)
+        (middle, low, high), error = self.class_shares, self.least_error
+        temperature = _temperature(outputs, min(float(soft.max(1).mean()), 1 - error))
+        slack = error * (low < high) * np.sqrt(middle * (1 - middle))  # shares that the user gave stay exact
+        return ClassDecoder(
+            temperature, np.log(self.emphasis), middle, (low - slack).clip(min=0), (high + slack).clip(max=1)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +103,7 @@ class Classes(Target):
     "Each row's class from 0, or -1. Every class has a label."
 
     known_shares: np.ndarray | None = None
+    unseen: np.ndarray | None = None  # if an encoder was tuned on the labels: held-out probabilities by row, or NaN
 
     kind, missing = "classes", -1
 
@@ -124,6 +132,17 @@ class Classes(Target):
     @property
     def indispensable(self) -> np.ndarray:
         return np.unique(self.y, return_index=True)[1]
+
+    def on(self, rows: np.ndarray, copies: np.ndarray) -> Self:
+        return replace(super().on(rows, copies), unseen=None if self.unseen is None else self.unseen[rows])
+
+    @property
+    def least_error(self) -> float:
+        "The error to expect from a tuned encoder. It makes the teachers look faultless, so they cannot tell."
+        if self.unseen is None:
+            return 0
+        is_tested = self.is_labeled & ~np.isnan(self.unseen[:, 0])
+        return _WITH_ALL_LABELS * float(np.mean(self.unseen[is_tested].argmax(1) != self.values[is_tested]))
 
     def as_scores(self) -> np.ndarray:
         return np.eye(self.outputs, dtype=np.float32)[self.y]
@@ -165,7 +184,7 @@ class Classes(Target):
             shares, shift = Shares(*[self.known_shares] * 3), np.log(self.known_shares / label_shares)
         else:
             shares, shift = self._estimated_shares(softmax(evidence.scores @ slopes + bias, axis=1))
-        return ClassBlend(weights / weights.sum(), slopes, bias + shift, shares, self.emphasis)
+        return ClassBlend(weights / weights.sum(), slopes, bias + shift, shares, self.emphasis, self.least_error)
 
     def _estimated_shares(self, probabilities: np.ndarray) -> tuple[Shares, np.ndarray]:
         "The shares, and the shift of the logits that follows them."

@@ -18,7 +18,7 @@ from ..features.components import Matrix
 from ..targets.base import Target
 from .neighbours import NeighbourIndex, Neighbours
 
-# %% ../../nbs/api/teachers/00_base.ipynb #9acb07a3
+# %% ../../nbs/api/teachers/00_base.ipynb #a0e2ab01
 NEIGHBOURS = 10
 GRAPH_COMPONENTS = 50  # later ones add more noise than likeness
 
@@ -30,12 +30,14 @@ class View:
     x: Matrix  # their own scaled columns, which suit trees
     z: np.ndarray  # their principal components, which suit distances
     positions: np.ndarray | None = None  # where they stand in the material, if they are from it
+    is_encoded: bool = False  # whether they hold vectors from a pretrained encoder
 
     def __len__(self) -> int:
         return len(self.z)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "View":
-        return View(self.x[rows], self.z[rows], None if self.positions is None else self.positions[rows])
+        positions = None if self.positions is None else self.positions[rows]
+        return View(self.x[rows], self.z[rows], positions, self.is_encoded)
 
 
 class Neighbourhood(NamedTuple):

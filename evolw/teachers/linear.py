@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LogisticTeacher', 'MixtureTeacher']
 
-# %% ../../nbs/api/teachers/03_linear.ipynb #c08e0648
+# %% ../../nbs/api/teachers/03_linear.ipynb #32c7da71
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from ..features.components import MOST_COMPONENTS, Matrix, total_variance
-from .base import RefittedTeacher, Scorer, View
+from .base import Material, RefittedTeacher, Scorer, View
 
 # %% ../../nbs/api/teachers/03_linear.ipynb #f4e176d6
 _FREEDOM = 20  # scikit-learn's C, for rows of unit variance
@@ -52,8 +52,7 @@ class LogisticTeacher(_LinearTeacher):
         model = _logistic(rows.x[:, used], y, weights, self.variance)
         return lambda new: np.log(model.predict_proba(new.x[:, used]) + _LOGISTIC_FLOOR)
 
-# %% ../../nbs/api/teachers/03_linear.ipynb #e8ebdbb9
-_MIXTURE_ROUNDS = 4  # left to itself for longer, it finds clouds that are not the classes
+# %% ../../nbs/api/teachers/03_linear.ipynb #dd15a671
 _SHRINKAGE = 0.1  # of the mean variance, added to each direction's
 _SMALLEST_SHARE = 1e-6
 
@@ -61,7 +60,12 @@ _SMALLEST_SHARE = 1e-6
 class MixtureTeacher(_LinearTeacher):
     "A linear discriminant, refined by EM on all rows."
 
-    name, trust = "mixture", 2.0
+    name, trust, rounds = "mixture", 2.0, 4  # left to itself for longer, it finds clouds that are not the classes
+
+    def __init__(self, material: Material):
+        super().__init__(material)
+        if material.rows.is_encoded:  # a pretrained encoder's clouds are what people name
+            self.trust, self.rounds = 10.0, 12
 
     @cached_property
     def covariance(self) -> np.ndarray:
@@ -76,7 +80,7 @@ class MixtureTeacher(_LinearTeacher):
     def fit(self, rows: View, y: np.ndarray, weights: np.ndarray) -> Scorer:
         z = self.sample.z
         belief = _logistic(rows.z, y, weights, float(self.covariance.trace())).predict_proba(z)
-        for _ in range(_MIXTURE_ROUNDS):
+        for _ in range(self.rounds):
             shares = belief.mean(0) + _SMALLEST_SHARE
             means = z.T @ belief / (shares * len(z))
             # Σ is the covariance of all rows less that of the means, so Woodbury's identity gives Σ⁻¹μ.
