@@ -42,7 +42,7 @@ def test_every_changed_byte_is_refused(path):
     content = path.read_bytes()
     for index, byte in enumerate(content):
         path.write_bytes(content[:index] + bytes([byte ^ 1]) + content[index + 1 :])
-        with pytest.raises(ValueError, match=r"damaged|not an evolw model|version 3"):
+        with pytest.raises(ValueError, match=r"damaged|not an evolw model|version \d"):
             read_model(path)
 
 
@@ -52,7 +52,7 @@ def test_every_changed_byte_is_refused(path):
         (b"age,kind\n1,oak\n", "not an evolw model"),
         (pickle.dumps({"weight": [1, 2]}), "not an evolw model"),
         (safetensors.numpy.save({"weight": np.zeros(1)}), "not an evolw model"),
-        (safetensors.numpy.save({}, {"format": "evolw", "format_version": "3"}), "version 3, newer.*upgrade"),
+        (safetensors.numpy.save({}, {"format": "evolw", "format_version": "4"}), "version 4, newer.*upgrade"),
     ],
     ids=["table", "pickle", "safetensors", "newer"],
 )

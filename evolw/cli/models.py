@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Data', 'Model', 'Device', 'Sheet', 'Encoding', 'EncoderPlace', 'fit', 'predict', 'suggest']
 
-# %% ../../nbs/api/cli/02_models.ipynb #7f16029d
+# %% ../../nbs/api/cli/02_models.ipynb #2babadf8
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,11 +18,13 @@ from ..support.files import replacing
 from ..support.names import fold, listed
 
 if TYPE_CHECKING:
+    from evolw.cli.answers import Answerable
     from evolw.cli.sources import Source
     from evolw.estimators.classifier import EvolwClassifier
     from evolw.estimators.regressor import EvolwRegressor
+    from evolw.features.schema import Schema
 
-# %% ../../nbs/api/cli/02_models.ipynb #0f8fc79f
+# %% ../../nbs/api/cli/02_models.ipynb #3a9306de
 Data = Annotated[Path, Argument(help="A CSV, TSV, Excel, Parquet or JSON lines file, or a folder of images")]
 Model = Annotated[Path, Argument(help="A file that `evolw fit` wrote")]
 Device = Annotated[str, Option(help="cpu, cuda and so on")]
@@ -32,7 +34,6 @@ Encoding = Annotated[str | None, Option(help="A text file's encoding, such as cp
 EncoderPlace = Annotated[
     list[str] | None, Option(metavar="[COLUMN=]FOLDER", help="A copy of the model's pretrained encoder")
 ]
-_REPORT_FOLDS = 5
 
 
 def _by_class(option: str, typed: list[str] | None, source: "Source") -> dict[str, float] | None:
@@ -91,16 +92,12 @@ def _encoder_names(typed: list[str] | None) -> str | dict[str, str] | None:
 
 
 def _write_report(model: "EvolwClassifier | EvolwRegressor", source: "Source", title: str, path: Path) -> None:
-    from evolw.advice.comparison import HeldOut, did_unlabeled_help
     from evolw.advice.report import report_page
 
-    folds = min(_REPORT_FOLDS, HeldOut.of(model, source.y).testable)
-    fewest = 3 if source.holds_numbers else 2  # a regression needs two rows to train on
-    comparison = did_unlabeled_help(model, source.rows, source.y, folds=folds) if folds >= fewest else None
     with replacing(path) as scratch:
-        scratch.write_text(report_page(model, source.rows, source.y, comparison, title, source.facts), encoding="utf-8")
+        scratch.write_text(report_page(model, source.rows, source.y, title=title, facts=source.facts), encoding="utf-8")
 
-# %% ../../nbs/api/cli/02_models.ipynb #b3dd9b07
+# %% ../../nbs/api/cli/02_models.ipynb #9fcc454e
 def fit(
     data: Data,
     out: Annotated[Path, Option(help="Where to save the model")],
@@ -110,6 +107,9 @@ def fit(
             metavar="COLUMN",
             help="A table's column of labels or numbers; blank cells are unlabeled. Repeat it for several numbers",
         ),
+    ] = None,
+    labels: Annotated[
+        list[Path] | None, Option(help="A file from `evolw suggest` with answers filled in; repeat it for several")
     ] = None,
     unlabeled: Annotated[Path | None, Option(help="A file or folder with more rows; any labels there count")] = None,
     marker: Annotated[str | None, Option(help="A label, such as -1, that also means unlabeled")] = None,
@@ -128,7 +128,7 @@ def fit(
     class_weight: Annotated[
         list[str] | None, Option(metavar="CLASS=WEIGHT|balanced", help="Multiplies a class's probability")
     ] = None,
-    report: Annotated[Path | None, Option(help="Write an HTML report here; it takes ten more fits")] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML report here; it takes up to one more fit's time")] = None,
     effort: Annotated[str, Option(metavar="normal|high", help="High is a larger network, for longer")] = "normal",
     steps: Annotated[int | None, Option(help="Training steps; by default scaled from the data")] = None,
     encoder: Annotated[
@@ -145,7 +145,7 @@ def fit(
     device: Device = "cpu",
 ) -> None:
     "Learn classes or numbers from a table with some labels, or classes from a folder with sub-folders of images."
-    check_paths([data, unlabeled], model=out, report=report)
+    check_paths([data, unlabeled, *(labels or [])], model=out, report=report)
     check_choice("--effort", effort, ["normal", "high"])
     check_integer("--seed", seed, high=2**32 - 1)
     if side is not None:
@@ -158,9 +158,9 @@ def fit(
     from evolw.cli.sources import folder_source, table_source
 
     source = (
-        folder_source(paths, side, marker)
+        folder_source(paths, side, marker, labels or [])
         if data.is_dir()
-        else table_source(paths, target or [], kinds, marker, sheet, encoding)
+        else table_source(paths, target or [], kinds, marker, sheet, encoding, labels or [])
     )
     options = {
         "effort": effort,
@@ -198,38 +198,78 @@ def predict(
 ) -> None:
     "Print the rows as CSV, in order, each with its prediction and a confidence or, for a number, a 90% interval."
     check_paths([model, data])
-    from evolw.cli.chunks import chunks
+    from evolw.cli.chunks import chunks, schema_of
     from evolw.data.output import write_rows
     from evolw.model.file import load_model
 
     fitted = load_model(model, _encoder_names(encoder))[0].on(device)
-    for index, (cells, rows) in enumerate(chunks(data, fitted.inputs, sheet, encoding)):
+    for index, (cells, rows) in enumerate(chunks(data, schema_of(fitted.inputs), sheet, encoding)):
         write_rows(cells, fitted.columns(rows, probabilities), sys.stdout, header=index == 0)
 
 
+def _schema_without_a_model(data: "Answerable", kinds: dict[str, str]) -> "Schema":
+    from evolw.cli.sources import folder_schema
+    from evolw.data.folders import list_images
+    from evolw.data.tables import read_table
+
+    if data.path.is_dir():
+        return folder_schema(list_images(data.path)[0])
+    schema = read_table(data.path, data.targets, kinds, data.sheet, data.encoding).schema
+    for note in schema.notes():
+        print(f"Note: {note}", file=sys.stderr)
+    return schema
+
+
 def suggest(
-    model: Model,
-    data: Data,
+    paths: Annotated[list[Path], Argument(metavar="[MODEL] DATA", help="Without a model, the first rows to label")],
     n: Annotated[int, Option("-n", help="How many rows")] = 20,
     target: Annotated[
         str | None, Option(help="Pass over rows with a label here; by default the model's column")
     ] = None,
+    labels: Annotated[list[Path] | None, Option(help="Pass over the rows answered in this file; repeatable")] = None,
+    column: Annotated[list[str] | None, Option(metavar="NAME=KIND", help="Without a model, as for `fit`")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
-    encoder: EncoderPlace = None,
+    encoder: Annotated[list[str] | None, Option(metavar="[COLUMN=]NAME", help="As for `predict`, or for `fit`")] = None,
 ) -> None:
-    "Print the unlabeled rows most worth labeling next, as CSV. `row` counts the data's rows from 1."
-    check_paths([model, data])
+    "Print the rows most worth labeling next, as CSV. Fill in the column `answer`, and give the file to `fit --labels`."
+    if len(paths) > 2:
+        raise ValueError(f"suggest takes the data, or a model and the data; got {len(paths)} paths")
+    check_paths([*paths, *(labels or [])])
     check_integer("-n", n, low=1)
-    from evolw.advice.suggestions import CANDIDATES, pick
-    from evolw.cli.chunks import chunks, doubtful_rows, holds_images
+    import numpy as np
+
+    from evolw.advice.suggestions import MOST_ROWS, suggest_among
+    from evolw.cli.answers import Answerable
+    from evolw.cli.chunks import Labeled, chunks, sampled_rows, schema_of
+    from evolw.data.answers import ANSWER, CHECK, ROW
+    from evolw.data.folders import holds_images
     from evolw.data.output import write_rows
     from evolw.estimators.loading import load
-    from evolw.features.inputs import take
+    from evolw.model.storage import is_model
 
-    estimator, target = load(model, _encoder_names(encoder)), "folder" if holds_images(data) else target
-    fitted, parts = estimator.model_, chunks(data, estimator.inputs_, sheet, encoding)
-    cells, rows = doubtful_rows(fitted, parts, CANDIDATES * n, target, estimator.unlabeled_marker_)
-    chosen = pick(fitted, rows, n)
-    added = {"row": cells.index[chosen].to_numpy() + 1} | fitted.columns(take(rows, chosen))
-    write_rows(cells.iloc[chosen], added, sys.stdout, header=True)
+    if len(paths) == 1 and paths[0].is_file() and is_model(paths[0]):
+        raise ValueError(f"{paths[0]} is a model; name the data after it")
+    model = load(paths[0], _encoder_names(encoder)) if len(paths) == 2 else None
+    decoders = model.model_.decoders if model else ()
+    data = Answerable(paths[-1], [target] if target else [each.name for each in decoders if each.name], sheet, encoding)
+    schema = schema_of(model.inputs_) if model else _schema_without_a_model(data, pairs("--column", column))
+
+    is_listed = holds_images(data.path) or target or data.present_targets == data.targets
+    labeled = Labeled(
+        ["folder"] if holds_images(data.path) else data.targets if is_listed else [],
+        model.unlabeled_marker_ if model else None,
+        any(each.kind == "numbers" for each in decoders),
+        data.answers(labels).dropna().index if labels else [],
+    )
+    cells, rows = sampled_rows(chunks(data.path, schema, sheet, encoding), labeled, max(MOST_ROWS, n))
+    if not len(chosen := suggest_among(model, rows, labeled.are_open(cells), n, schema, _encoder_names(encoder))):
+        raise ValueError("every row has a label already, or is a copy of one that has")
+    cells, guesses = cells.iloc[chosen], model.model_.columns(rows.iloc[chosen]) if model else {}
+    added = {
+        ROW: cells.index.to_numpy() + 1,
+        **guesses,
+        CHECK: np.array(data.checks(cells)),
+        ANSWER: np.full(len(cells), ""),
+    }
+    write_rows(cells, added, sys.stdout, header=True)

@@ -63,7 +63,7 @@ def chosen_kinds(choices: Choices | None, names: Sequence[str]) -> dict[str, typ
         chosen[names[position]] = kind
     return chosen
 
-# %% ../../nbs/api/features/05_schema.ipynb #9d789c63
+# %% ../../nbs/api/features/05_schema.ipynb #3b943334
 _WRITTEN = "written by evolw predict or suggest"
 _REPEAT_SUFFIX = re.compile(r"(\.\d+)+$")
 
@@ -78,7 +78,7 @@ def written_by_evolw(names: Sequence[str]) -> set[str]:
     if first is None:
         return set()
     bounds = {prediction.replace("prediction", side, 1) for prediction in predictions for side in ("low", "high")}
-    group = predictions | bounds | {"confidence", "row"}
+    group = predictions | bounds | {"confidence", "row", "check", "answer"}
     if first and stems[first - 1] == "row":
         first -= 1
     written = {

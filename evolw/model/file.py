@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Places', 'save_model', 'load_model']
 
-# %% ../../nbs/api/model/06_file.ipynb #0d99db08
+# %% ../../nbs/api/model/06_file.ipynb #d958a5ec
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from ..features.inputs import INPUTS, kind_of
 from ..features.kinds import State
 from ..features.table import TableInputs
 from .format1 import upgraded
+from .landmarks import Landmarks
 from .layers import DenseLayers, Layers
 from .model import Model
 from .storage import read_model, write_model
@@ -24,13 +25,15 @@ from ..targets.decoders import DECODERS
 if TYPE_CHECKING:
     from torch import nn
 
-# %% ../../nbs/api/model/06_file.ipynb #34c9ab1c
+# %% ../../nbs/api/model/06_file.ipynb #25cc5aa0
 def save_model(path: str | Path, model: Model, notes: dict[str, Any]) -> None:
     "Write `model`, and `notes` of plain data, whole or not at all."
     parts = {
         "inputs": (kind_of(model.inputs), model.inputs.state()),
         "layers": (model.layers.kind, model.layers.state()),
     }
+    if model.landmarks:
+        parts["landmarks"] = model.landmarks.kind, model.landmarks.state()
     parts |= {f"target.{index}": (decoder.kind, decoder.state()) for index, decoder in enumerate(model.decoders)}
     arrays = {f"{part}.{name}": array for part, (_, (_, own)) in parts.items() for name, array in own.items()}
     plain = {part: {"kind": kind, "state": state} for part, (kind, (state, _)) in parts.items()}
@@ -80,5 +83,6 @@ def load_model(path: str | Path, encoder: "nn.Module | Places | None" = None) ->
         need = "was trained with its own encoder; pass a module of that shape" if encoder is None else "takes no module"
         raise ValueError(f"{path} {need} as load(path, encoder=...)")
     inputs = INPUTS[inputs_kind].featurizer.from_state(*inputs_state)
+    landmarks = Landmarks.from_state(*parts.pop("landmarks")[1]) if "landmarks" in parts else None
     decoders = tuple(DECODERS[kind].from_state(*state) for kind, state in parts.values())
-    return Model(inputs, _layers(layers_kind, layers_state, encoder), decoders), notes
+    return Model(inputs, _layers(layers_kind, layers_state, encoder), decoders, landmarks), notes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model']
 
-# %% ../../nbs/api/model/03_model.ipynb #400d9e63
+# %% ../../nbs/api/model/03_model.ipynb #d23faeb9
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self, cast
@@ -15,11 +15,13 @@ import numpy as np
 from ..features.encoded import Encoded
 from ..features.inputs import Inputs, are_records, as_rows
 from ..features.table import TableInputs
+from .landmarks import Landmarks
 from .layers import DenseLayers, Layers
 from ..support.threads import in_threads, single_threaded_blas
 from ..targets.decoders import Decoder
 
-# %% ../../nbs/api/model/03_model.ipynb #0d0e2c1b
+# %% ../../nbs/api/model/03_model.ipynb #803aab28
+_WIDEST_PLACE = 2000
 _MANY_ROWS = 20_000  # for fewer, threads cost more than they save
 
 
@@ -30,6 +32,7 @@ class Model:
     inputs: Inputs
     layers: Layers
     decoders: tuple[Decoder, ...]  # one for each target, in the order of the network's outputs
+    landmarks: Landmarks | None = None  # files before format 3 have none
 
     def on(self, device: str) -> Self:
         "The same, computing on `device`."
@@ -60,6 +63,17 @@ class Model:
     def outputs(self, X: object) -> np.ndarray:
         "The network's outputs for each row."
         return self._apply(self.layers, X)
+
+    def place(self, x: np.ndarray) -> np.ndarray:
+        "Where a block of inputs lies among the landmarks. A network would hide what no label is like, so a table skips it."
+        is_narrow = isinstance(self.inputs, TableInputs) and self.inputs.width <= _WIDEST_PLACE
+        return x if is_narrow else self.layers.encode(x)
+
+    def novelty(self, X: object) -> np.ndarray:
+        "For each row, how unlike all labeled ones it is."
+        if (landmarks := self.landmarks) is None:
+            raise ValueError("the model was saved before format 3, and does not know where its rows lay; fit it again")
+        return self._apply(lambda x: landmarks.novelty(self.place(x), self.doubt(self.layers(x))), X)
 
     def by_target(self, outputs: np.ndarray) -> Iterator[tuple[Decoder, np.ndarray]]:
         "Each decoder with the outputs that it reads."

@@ -17,8 +17,8 @@ import safetensors.numpy
 
 from ..support.files import replacing
 
-# %% ../../nbs/api/model/04_storage.ipynb #d59eb8cc
-FORMAT_VERSION = 2
+# %% ../../nbs/api/model/04_storage.ipynb #29c3668b
+FORMAT_VERSION = 3
 _LONGEST_HEADER = 10**8  # that safetensors reads
 
 

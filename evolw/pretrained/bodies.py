@@ -143,7 +143,7 @@ class TextBody(Body):
         np.add.at(sums, owners, vectors[unsorted] * lengths[:, None].astype(np.float32))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
-# %% ../../nbs/api/pretrained/03_bodies.ipynb #394e633a
+# %% ../../nbs/api/pretrained/03_bodies.ipynb #98f3d11b
 _IMAGES_A_BATCH = 2
 
 

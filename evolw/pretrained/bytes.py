@@ -9,7 +9,7 @@ __all__ = ['has_byte_products', 'ByteLinear', 'use_byte_products']
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/api/pretrained/02_bytes.ipynb #c89dd7f5
+# %% ../../nbs/api/pretrained/02_bytes.ipynb #691e31d1
 _LARGEST_INPUT, _ZERO = 127, 128
 _LARGEST_WEIGHT = 63  # without VNNI, two products are summed in 16 bits, which a whole byte would overflow
 _TINY = 1e-12
@@ -18,6 +18,17 @@ _TINY = 1e-12
 def has_byte_products() -> bool:
     "Whether this build of torch has the kernels, and this processor the instructions."
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _rounded(x: Tensor) -> tuple[Tensor, Tensor]:
+    "The tokens as bytes, and their scales. Queries, keys and values read one tensor, so it keeps the result."
+    if "in_bytes" not in x.__dict__:
+        tokens = x.reshape(-1, x.shape[-1])
+        largest = torch.maximum(tokens.amax(1, keepdim=True), -tokens.amin(1, keepdim=True))
+        scales = largest.clamp_min_(_TINY).div_(_LARGEST_INPUT)
+        # By way of int32, because torch casts floats straight to bytes one at a time.
+        x.__dict__["in_bytes"] = (tokens * scales.reciprocal()).add_(_ZERO + 0.5).int().to(torch.uint8), scales
+    return x.__dict__["in_bytes"]
 
 
 class ByteLinear(nn.Module):
@@ -32,11 +43,7 @@ class ByteLinear(nn.Module):
         self.zeros = torch.zeros(len(rounded), dtype=torch.long)
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens = x.reshape(-1, x.shape[-1])
-        largest = torch.maximum(tokens.amax(1, keepdim=True), -tokens.amin(1, keepdim=True))
-        scales = largest.clamp_min_(_TINY).div_(_LARGEST_INPUT)
-        # By way of int32, because torch casts floats straight to bytes one at a time.
-        rounded = (tokens * scales.reciprocal()).add_(_ZERO + 0.5).int().to(torch.uint8)
+        rounded, scales = _rounded(x)
         y = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, _ZERO, self.packed, self.scales, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )

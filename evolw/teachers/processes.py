@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ProcessTeacher', 'RankProcessTeacher', 'LogProcessTeacher']
 
-# %% ../../nbs/api/teachers/06_processes.ipynb #b1be63b8
+# %% ../../nbs/api/teachers/06_processes.ipynb #5695d99d
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -13,9 +13,10 @@ from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.optimize import Bounds, minimize
 
 from ..features.components import MOST_COMPONENTS
+from ..support.arrays import squared_distances
 from ..targets.numbers import Numbers
 from .base import Teacher, View
-from .kernels import MOST_KERNEL_LABELS, squared_distances
+from .kernels import MOST_KERNEL_LABELS
 
 # %% ../../nbs/api/teachers/06_processes.ipynb #cb2e996a
 _USUAL = np.log([0.5, 0.5, 0.15, 0.5])  # a, b, σ² and exp(μ), for labels and rows of unit variance
