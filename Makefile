@@ -23,7 +23,7 @@ demo: $(VENV)/.package
 test: export OMP_WAIT_POLICY = PASSIVE
 test: $(VENV)/.tools
 	"$(BIN)/nbdev_test"
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2
 
 # With every dependency at the lower bound that settings.ini gives.
 OLDEST ?= $(VENV)/oldest

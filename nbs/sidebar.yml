@@ -9,7 +9,9 @@ website:
           - guides/02_tables.ipynb
           - guides/02_numbers.ipynb
           - guides/02_files.ipynb
+          - guides/03_texts.ipynb
           - guides/03_images.ipynb
+          - guides/03_labeling.ipynb
           - guides/04_own_loop.ipynb
           - guides/05_own_task.ipynb
           - guides/06_sweeps.ipynb
@@ -21,6 +23,8 @@ website:
           - results/choices.ipynb
           - results/few_labels.ipynb
           - results/numbers.ipynb
+          - results/pretrained.ipynb
+          - results/labeling.ipynb
           - results/speed.ipynb
           - benchmarks/trials.ipynb
           - benchmarks/timings.ipynb
@@ -33,6 +37,8 @@ website:
           - api/advice/00_folds.ipynb
           - api/advice/01_comparison.ipynb
           - api/advice/02_suggestions.ipynb
+          - api/advice/02_checks.ipynb
+          - api/advice/05_widget.ipynb
           - api/advice/03_report.ipynb
           - api/recipes/01_default.ipynb
           - api/model/06_file.ipynb
@@ -55,6 +61,7 @@ website:
           - api/tasks/04_penalty.ipynb
           - api/tasks/05_consistency.ipynb
           - api/tasks/06_decoding.ipynb
+          - api/tasks/07_pairs.ipynb
       - section: Experiments
         contents:
           - api/data/00_datasets.ipynb
@@ -75,7 +82,12 @@ website:
             contents:
               - api/fitting/00_sample.ipynb
               - api/fitting/01_descent.ipynb
+              - api/fitting/01_landmarks.ipynb
               - api/fitting/02_fit.ipynb
+              - api/fitting/03_evidence.ipynb
+              - api/fitting/04_tuning.ipynb
+              - api/fitting/05_columns.ipynb
+              - api/fitting/06_reading.ipynb
           - section: Files
             contents:
               - api/data/01_decoding.ipynb
@@ -88,8 +100,9 @@ website:
               - api/data/04_delimited.ipynb
               - api/data/05_tables.ipynb
               - api/data/06_folders.ipynb
-              - api/data/06_images.ipynb
               - api/data/07_output.ipynb
+              - api/data/08_answers.ipynb
+              - api/cli/01_answers.ipynb
               - api/cli/01_chunks.ipynb
               - api/cli/01_paths.ipynb
               - api/cli/01_sources.ipynb
@@ -103,6 +116,10 @@ website:
               - api/features/03_integers.ipynb
               - api/features/04_quantities.ipynb
               - api/features/04_vectors.ipynb
+              - api/features/04_encoded.ipynb
+              - api/features/04_texts.ipynb
+              - api/features/04_photos.ipynb
+              - api/features/04_pictures.ipynb
               - api/features/05_schema.ipynb
               - api/features/06_drift.ipynb
               - api/features/06_format1.ipynb
@@ -112,6 +129,20 @@ website:
               - api/features/08_images.ipynb
               - api/features/09_sparse.ipynb
               - api/features/10_inputs.ipynb
+          - section: Pretrained encoders
+            contents:
+              - api/pretrained/00_hub.ipynb
+              - api/pretrained/01_cache.ipynb
+              - api/pretrained/02_bytes.ipynb
+              - api/pretrained/03_bodies.ipynb
+              - api/pretrained/04_encoder.ipynb
+          - section: Advice
+            contents:
+              - api/advice/02_survey.ipynb
+              - api/advice/02_quality.ipynb
+              - api/advice/03_figures.ipynb
+              - api/advice/03_showing.ipynb
+              - api/advice/04_labeling.ipynb
           - section: Targets
             contents:
               - api/targets/00_labels.ipynb
@@ -143,6 +174,7 @@ website:
               - api/model/01_encoders.ipynb
               - api/model/02_modules.ipynb
               - api/model/03_model.ipynb
+              - api/model/03_landmarks.ipynb
               - api/model/04_storage.ipynb
               - api/model/05_format1.ipynb
           - section: Support

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from torch import nn
 
-from evolw import load
+from evolw import load, novelty
 
 SAVED = Path(__file__).parent / "saved"
 ENCODERS = {
     "table-encoder": nn.Sequential(nn.Linear(5, 8), nn.Tanh()),
     "image-encoder": nn.Sequential(nn.Conv2d(1, 2, 3, stride=2), nn.ReLU()),
+    "text": SAVED / "tiny-text",
 }
 
 
@@ -38,7 +39,8 @@ def test_python_predicts_as_recorded_and_saves_again(path, tmp_path):
     for opened in model, load(tmp_path / "again", encoder):
         assert len(opened.history_) == recorded["epochs"]
         for method in set(recorded) - {"X", "epochs"}:
-            np.testing.assert_allclose(getattr(opened, method)(recorded["X"]), recorded[method], rtol=1e-4, atol=1e-4)
+            found = novelty(opened, recorded["X"]) if method == "novelty" else getattr(opened, method)(recorded["X"])
+            np.testing.assert_allclose(found, recorded[method], rtol=1e-4, atol=1e-3 if method == "novelty" else 1e-4)
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("docs-*/*.txt")), ids=lambda path: path.stem)

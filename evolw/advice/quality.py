@@ -15,7 +15,7 @@ import pandas as pd
 from .survey import Survey
 from ..support.intervals import Interval
 
-# %% ../../nbs/api/advice/02_quality.ipynb #fa021f19
+# %% ../../nbs/api/advice/02_quality.ipynb #b9cb3136
 _BANDS = 4  # of confidence
 _ROUNDS = 10
 _Z = 1.96
@@ -65,8 +65,8 @@ class Quality:
     def error(self) -> Interval:
         "With its 95% interval."
         share = float(self.weights @ (self.predicted != self.found.given))
-        low, high = _wilson(share, 1 / np.square(self.weights).sum())
-        return Interval(100 * share, 100 * low, 100 * high, len(self.weights))
+        low, high = _wilson(share, count := 1 / np.square(self.weights).sum())
+        return Interval(100 * (share * count + 1) / (count + 2), 100 * low, 100 * high, len(self.weights))
 
     @property
     def guessing(self) -> float:

@@ -20,7 +20,7 @@ from ..features.pictures import ImageFormat
 from ..support.arrays import is_sparse
 from ..support.names import unique_names
 
-# %% ../../nbs/api/advice/03_showing.ipynb #7c75dbc7
+# %% ../../nbs/api/advice/03_showing.ipynb #d64739d1
 _COLOURS = 3
 
 
@@ -34,7 +34,8 @@ def _picture(image: Image.Image, side: int) -> Markup:
 def _cell(cell: object, side: int, longest: int) -> Markup:
     text = "" if pd.isna(cell) is True else f"{cell:.6g}" if isinstance(cell, float | np.floating) else str(cell)
     if text.lower().endswith(IMAGE_SUFFIXES) and is_file(text):
-        return _picture(ImageFormat.learn([as_path(text)], side).open(as_path(text), side), side)
+        picture = _picture(ImageFormat.learn([path := as_path(text)], side).open(path, side), side)
+        return picture + Markup("<br><small>{}</small>").format(path.name.encode(errors="replace").decode())
     return escape((text if len(text) <= longest else f"{text[:longest]}…").encode(errors="replace").decode())
 
 

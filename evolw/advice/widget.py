@@ -24,7 +24,7 @@ from ..support.checks import check_integer
 from ..support.intervals import Interval
 from ..support.names import fold
 
-# %% ../../nbs/api/advice/05_widget.ipynb #30e977e8
+# %% ../../nbs/api/advice/05_widget.ipynb #d46c84f0
 _SIDE, _LONGEST_TEXT = 260, 3000
 
 
@@ -67,7 +67,7 @@ class Labeler:
         check_integer("batch", batch, low=1)
         self._widgets, self._named = ipywidgets, list(map(str, classes))
         self.labeling = Labeling(X, path, y, batch, columns, encoder)
-        self._row = ipywidgets.HTML(layout={"height": f"{_SIDE + 20}px", "overflow": "auto"})  # so the buttons stay put
+        self._row = ipywidgets.HTML(layout={"height": f"{_SIDE + 50}px", "overflow": "auto"})  # so the buttons stay put
         self._status, self._plot = ipywidgets.HTML(), ipywidgets.HTML()
         self._choices, self._others = ipywidgets.HBox(layout={"flex_flow": "row wrap"}), ipywidgets.HBox()
         self._new = ipywidgets.Text(placeholder="A new class")

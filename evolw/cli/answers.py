@@ -19,7 +19,7 @@ from ..data.cells import CellFile
 from ..data.folders import holds_images, list_images
 from ..support.names import fold
 
-# %% ../../nbs/api/cli/01_answers.ipynb #80a1ef01
+# %% ../../nbs/api/cli/01_answers.ipynb #019eb967
 @dataclass(frozen=True)
 class Answerable:
     "A table or a folder, as answers refer to it."
@@ -61,15 +61,17 @@ class Answerable:
     def answers(self, paths: Sequence[Path]) -> pd.DataFrame:
         "A column for each target and a line for each answered row, by its position. A later answer replaces an earlier."
         names, can_move = list(self.targets or [ANSWER]), holds_images(self.path)
-        count, parts = len(self._images) if can_move else sum(map(len, self.file.blocks())), []
+        count = len(self._images) if can_move else sum(map(len, self.file.blocks()))
+        parts: list[pd.DataFrame] = []
         for path in paths:
             found = read_answers(path, names)
-            parts.append(found[names].set_axis(answered_rows(found, count, self._checks_at, path, can_move)))
+            cells = {name: respelled(found[name], [cell for part in parts for cell in part[name]]) for name in names}
+            parts.append(pd.DataFrame(cells).set_axis(answered_rows(found, count, self._checks_at, path, can_move)))
         return pd.concat(parts).astype(object).mask(lambda cells: cells == "").groupby(level=0).last()
 
 
 def respelled(answers: pd.Series, classes: Iterable[str]) -> pd.Series:
     "The answers as the classes are spelled. A spreadsheet turns 007 into 7, and true into TRUE."
     exact = set(classes)
-    spellings = {plain_cell(name): name for name in sorted(exact)}
-    return answers.map(lambda answer: answer if answer in exact else spellings.get(plain_cell(answer) or "?", answer))
+    spellings = {plain_cell(name): name for name in sorted(exact) if plain_cell(name)}
+    return answers.map(lambda answer: answer if answer in exact else spellings.get(plain_cell(answer), answer))
