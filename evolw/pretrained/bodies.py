@@ -22,7 +22,7 @@ from torch import Tensor, nn
 from ..support.devices import private_threads
 from ..support.threads import PROCESS_STATE, in_threads
 
-# %% ../../nbs/api/pretrained/03_bodies.ipynb #231e1b1d
+# %% ../../nbs/api/pretrained/03_bodies.ipynb #a47f33a5
 Advance = Callable[[float], object]  # is told how many inputs have just been finished
 _SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 _WEIGHTS: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
@@ -73,6 +73,8 @@ class Body(nn.Module, ABC):
             done(batch)
             return vectors
 
+        # Having once freed so large a block, glibc keeps smaller ones. Otherwise a fifth of the time is page faults.
+        torch.empty(30 * 2**20, dtype=torch.uint8)
         # Reading a picture changes the warning filters, which threads would not put back in order.
         with PROCESS_STATE, warnings.catch_warnings(), private_threads(1 if len(batches) > 1 else None) as threads:
             return np.concatenate(in_threads(run, batches, min(threads, len(batches))))
@@ -143,8 +145,8 @@ class TextBody(Body):
         np.add.at(sums, owners, vectors[unsorted] * lengths[:, None].astype(np.float32))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
-# %% ../../nbs/api/pretrained/03_bodies.ipynb #98f3d11b
-_IMAGES_A_BATCH = 2
+# %% ../../nbs/api/pretrained/03_bodies.ipynb #ee56198c
+_IMAGES_A_BATCH = 4
 
 
 class ImageBody(Body):
