@@ -6,7 +6,7 @@
 __all__ = ['MOST_ROWS', 'typical_rows', 'nearest_squares', 'covering_rows', 'coordinates', 'open_rows', 'looked_at', 'suggest',
            'suggest_among', 'pick']
 
-# %% ../../nbs/api/advice/02_suggestions.ipynb #fa8dfa37
+# %% ../../nbs/api/advice/02_suggestions.ipynb #6240a62e
 import warnings
 from typing import Any
 
@@ -21,10 +21,16 @@ from ..features.schema import Choices, Schema
 from ..support.arrays import fingerprints, squared_distances
 from ..support.checks import check_integer
 from ..targets.labels import unlabeled_mask
+from ..teachers.neighbours import NeighbourIndex
 
-# %% ../../nbs/api/advice/02_suggestions.ipynb #34265f31
+# %% ../../nbs/api/advice/02_suggestions.ipynb #93c05a8e
+_NEIGHBOURS = 10
+
+
 def typical_rows(z: np.ndarray, n: int) -> np.ndarray:
     "The positions of up to `n` rows, from the largest cluster to the smallest."
+    if (count := min(_NEIGHBOURS, len(z) // n - 1)) > 0:  # a neighbourhood is no larger than a cluster
+        z = (z + z[NeighbourIndex(z).among_themselves(count).rows].sum(1)) / (count + 1)
     with warnings.catch_warnings(action="ignore"):  # of fewer clusters than were asked for
         clusters = KMeans(min(n, len(z)), n_init=1, random_state=0).fit(z)
     nearest_first = np.argsort(np.linalg.norm(z - clusters.cluster_centers_[clusters.labels_], axis=1), kind="stable")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STUDENTS', 'OnEpoch', 'Plan', 'Reading', 'Fit', 'ask_teachers', 'fit_model']
 
-# %% ../../nbs/api/fitting/02_fit.ipynb #de1a5720
+# %% ../../nbs/api/fitting/02_fit.ipynb #93749369
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,9 +20,10 @@ from ..features.components import Matrix
 from ..features.inputs import Inputs, Rows, kind_of
 from .descent import clipped_adamw, rate_factor
 from .landmarks import MOST_ROWS as LANDMARK_ROWS
-from .landmarks import place_landmarks
+from .landmarks import SCALING_ROWS, place_landmarks
 from .sample import Sample, draw_sample
 from ..history import History
+from ..model.landmarks import Landmarks
 from ..model.model import Model
 from ..recipes.default import RECIPES, STEPS_PER_EPOCH, Recipe, Setup, default_recipe
 from ..schedules import Schedule
@@ -137,7 +138,7 @@ def _decoders(practice: Practice, course: Course, device: torch.device) -> tuple
     parts = zip(course.lessons, course.slices, strict=True)
     return tuple(lesson.blend.decoder(outputs[:, own], practice.soft[some, own]) for lesson, own in parts)
 
-# %% ../../nbs/api/fitting/02_fit.ipynb #d8e4e6f2
+# %% ../../nbs/api/fitting/02_fit.ipynb #b4563527
 def ask_teachers(reading: Reading, plan: Plan) -> tuple[Sample, Student, Course]:
     "The first half of a fit, which already gives held-out predictions for the labeled rows."
     inputs, rows, targets, encoder = reading
@@ -147,12 +148,12 @@ def ask_teachers(reading: Reading, plan: Plan) -> tuple[Sample, Student, Course]
     return sample, student, teach(student.view(), sample.targets, plan.seed, torch.get_num_threads())
 
 
-def _with_landmarks(model: Model, x: Matrix, course: Course) -> Model:
+def _landmarks(model: Model, x: Matrix, course: Course) -> Landmarks:
     count = min(x.shape[0], LANDMARK_ROWS)
     blocks = [x[start : min(start + _PLACED_AT_ONCE, count)] for start in range(0, count, _PLACED_AT_ONCE)]
     places = np.concatenate([model.place(block) for block in blocks])
-    doubt = np.concatenate([model.doubt(model.layers(block)) for block in blocks])
-    return replace(model, landmarks=place_landmarks(course.lessons[0].material, places, doubt))
+    doubt = np.concatenate([model.doubt(model.layers(block)) for block in blocks[: SCALING_ROWS // _PLACED_AT_ONCE]])
+    return place_landmarks(course.lessons[0].material, places, doubt)
 
 
 def fit_model(reading: Reading, plan: Plan, on_epoch: OnEpoch | None = None) -> Fit:
@@ -170,4 +171,5 @@ def fit_model(reading: Reading, plan: Plan, on_epoch: OnEpoch | None = None) -> 
 
         decoders = _decoders(practice, course, plan.device)
     model = Model(reading.inputs, student.layers(practice.network.cpu().eval()), decoders).on("cpu")
-    return Fit(_with_landmarks(model, x, course), history, [lesson.weights for lesson in course.lessons])
+    model = replace(model, landmarks=_landmarks(model.on(str(plan.device)), x, course))
+    return Fit(model, history, [lesson.weights for lesson in course.lessons])

@@ -15,7 +15,7 @@ import numpy as np
 from ..features.kinds import State
 from ..support.arrays import squared_distances
 
-# %% ../../nbs/api/model/03_landmarks.ipynb #0bf6617f
+# %% ../../nbs/api/model/03_landmarks.ipynb #e21cf436
 _NEAREST = 3
 _FALL = 10  # a landmark a tenth further than the nearest weighs exp(-1)
 _DOUBT = 0.45
@@ -36,9 +36,9 @@ class Landmarks:
 
     def signs(self, places: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         "The three signs of each row, as columns."
-        distances = np.sqrt(squared_distances(places.astype(float), self.places.astype(float)))
-        nearest = np.argsort(distances, axis=1)[:, :_NEAREST]
-        distances = np.take_along_axis(distances, nearest, 1)
+        squares = squared_distances(places.astype(float), self.places.astype(float))
+        nearest = np.argpartition(squares, range(count := min(_NEAREST, len(self.places))), axis=1)[:, :count]
+        distances = np.sqrt(np.take_along_axis(squares, nearest, 1))
         weights = np.exp(-_FALL * (distances - distances[:, :1]) / (distances[:, :1] + _TINY))
         unreached = (weights * self.unreached[nearest]).sum(1) / weights.sum(1)
         return np.column_stack([unreached, np.log(distances[:, 0] + _TINY), doubt])
