@@ -55,7 +55,7 @@ def column_effects(model: Model, rows: Rows) -> pd.Series:
     }
     return (100 * pd.Series(moves) / (sum(moves.values()) or 1)).sort_values(ascending=False)
 
-# %% ../../nbs/api/advice/03_report.ipynb #69c55a87
+# %% ../../nbs/api/advice/03_report.ipynb #2e3301af
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>evolw: {{ title }}</title>
@@ -74,15 +74,19 @@ th, td { padding: .2rem .7rem; border: 1px solid #ddd; text-align: left } .numbe
 <h2>How often is it wrong?</h2>
 {% if quality %}
 <p class="lead">Expect it to be wrong on <b>{{ "%.1f" % quality.error.mean }}%</b> of the rows (95% interval:
-{{ percent(quality.error.low) }} to {{ percent(quality.error.high) }}). Always answering “{{ commonest }}” would be wrong on
+{{ percent(quality.error.low) }} to {{ percent(quality.error.high) }}).
+Always answering “{{ commonest }}” would be wrong on
 <b>{{ "%.1f" % quality.guessing }}%</b>.
 {% if quality.error.high >= quality.guessing %}The labels do not show that the model does better than that.{% endif %}
 {% if weakest %}It finds <b>{{ percent(weakest.recall) }}</b> of the rows that are “{{ weakest.name }}”.{% endif %}</p>
-<p>From {{ quality.error.count }} held-out labels, weighted to the classes' shares below, and to the model's confidence on the
-unlabeled rows. Recall is how much of a class is found; precision is how often the model is right when it names the class.</p>
+<p>From {{ quality.error.count }} held-out labels, weighted to the classes' shares below,
+and to the model's confidence on the
+unlabeled rows. Recall is how much of a class is found;
+precision is how often the model is right when it names the class.</p>
 <table><tr><th>class</th><th>share</th><th>labels</th><th>recall</th><th>precision</th></tr>
 {% for each in by_class %}<tr><td>{{ each.name }}</td><td class="number">{{ "%.1f%%" % each.share }}</td>
-<td class="number">{{ each.labels }}</td><td class="number{{ ' wrong' if each.recall < 50 }}">{{ percent(each.recall) }}</td>
+<td class="number">{{ each.labels }}</td>
+<td class="number{{ ' wrong' if each.recall < 50 }}">{{ percent(each.recall) }}</td>
 <td class="number{{ ' wrong' if each.precision < 50 }}">{{ percent(each.precision) }}</td></tr>
 {% endfor %}</table>
 {% if curve %}<h3>Finding the rare class “{{ rare }}”</h3>
@@ -98,12 +102,14 @@ unlabeled rows. Recall is how much of a class is found; precision is how often t
 {% elif scatter %}
 {% for name, error in errors %}<p class="lead">{{ name or "The target" }}: the squared error is
 <b>{{ percent(error.mean) }}</b> of its variance (95% interval: {{ percent([error.low, 0] | max) }} to
-{{ percent(error.high) }}), on {{ error.count }} held-out rows. Always predicting the mean would give 100%.</p>{% endfor %}
+{{ percent(error.high) }}), on {{ error.count }} held-out rows.
+Always predicting the mean would give 100%.</p>{% endfor %}
 <img alt="Predicted against measured values" src="{{ scatter }}">
 {% else %}<p>There are too few labels to tell. It takes two of a class to hold one out.</p>{% endif %}
 {% if effects %}<h2>The columns that matter</h2>
 <p>Each one's share of how far the predictions move when its cells are shuffled.</p>
-<table>{% for name, share in effects %}<tr><td>{{ name }}</td><td><meter max="{{ effects[0][1] }}" value="{{ share }}"></meter>
+<table>{% for name, share in effects %}<tr><td>{{ name }}</td>
+<td><meter max="{{ effects[0][1] }}" value="{{ share }}"></meter>
 {{ percent(share) }}</td></tr>{% endfor %}</table>{% endif %}
 <h2>Labels that look wrong</h2>
 {% if suspects %}<p>Without its own label, each of these rows would get quite another. Some are merely hard.</p>

@@ -19,7 +19,7 @@ from ..data.cells import CellFile
 from ..data.folders import holds_images, list_images
 from ..support.names import fold
 
-# %% ../../nbs/api/cli/01_answers.ipynb #019eb967
+# %% ../../nbs/api/cli/01_answers.ipynb #2c7dba56
 @dataclass(frozen=True)
 class Answerable:
     "A table or a folder, as answers refer to it."
@@ -59,7 +59,7 @@ class Answerable:
         return [*zip(self.checks(cells), row_checks(cells), strict=True)]
 
     def answers(self, paths: Sequence[Path]) -> pd.DataFrame:
-        "A column for each target and a line for each answered row, by its position. A later answer replaces an earlier."
+        "A column for each target and a line for each answered row, by its position. The last answer counts."
         names, can_move = list(self.targets or [ANSWER]), holds_images(self.path)
         count = len(self._images) if can_move else sum(map(len, self.file.blocks()))
         parts: list[pd.DataFrame] = []

@@ -97,7 +97,7 @@ def _write_report(model: "EvolwClassifier | EvolwRegressor", source: "Source", t
     with replacing(path) as scratch:
         scratch.write_text(report_page(model, source.rows, source.y, title=title, facts=source.facts), encoding="utf-8")
 
-# %% ../../nbs/api/cli/02_models.ipynb #9fcc454e
+# %% ../../nbs/api/cli/02_models.ipynb #eb1541ab
 def fit(
     data: Data,
     out: Annotated[Path, Option(help="Where to save the model")],
@@ -137,7 +137,7 @@ def fit(
             "--encoder",
             "--backbone",
             metavar="[COLUMN=]NAME",
-            help="For texts or images, a model on Hugging Face or a folder; for images also small, or a torchvision name",
+            help="A Hugging Face model or a folder, for texts or images; for images also small, or a torchvision name",
         ),
     ] = None,
     side: Annotated[int | None, Option(help="Train on a folder's images, shrunk to this many pixels")] = None,

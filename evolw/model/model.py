@@ -20,7 +20,7 @@ from .layers import DenseLayers, Layers
 from ..support.threads import in_threads, single_threaded_blas
 from ..targets.decoders import Decoder
 
-# %% ../../nbs/api/model/03_model.ipynb #803aab28
+# %% ../../nbs/api/model/03_model.ipynb #015080bd
 _WIDEST_PLACE = 2000
 _MANY_ROWS = 20_000  # for fewer, threads cost more than they save
 
@@ -65,7 +65,7 @@ class Model:
         return self._apply(self.layers, X)
 
     def place(self, x: np.ndarray) -> np.ndarray:
-        "Where a block of inputs lies among the landmarks. A network would hide what no label is like, so a table skips it."
+        "Where a block of inputs lies among the landmarks. A table skips the network, which hides the unusual."
         is_narrow = isinstance(self.inputs, TableInputs) and self.inputs.width <= _WIDEST_PLACE
         return x if is_narrow else self.layers.encode(x)
 
