@@ -234,11 +234,13 @@ def test_a_named_backbone_loads_without_a_download(tmp_path, monkeypatch):
 @pytest.mark.parametrize("encoder", [None, nn.Sequential(nn.Linear(4, 8), nn.Dropout())])
 def test_fits_in_threads_give_their_serial_results(encoder):
     def fit(seed):
-        return quick(random_state=seed, encoder=encoder).fit(X, Y).predict_proba(X)
+        return quick(random_state=seed, encoder=encoder).fit(X, Y)
 
-    serial, before = [*map(fit, range(3))], torch.get_rng_state()
+    serial, before = [fit(seed).predict_proba(X) for seed in range(3)], torch.get_rng_state()
     with ThreadPoolExecutor(3) as pool:
-        np.testing.assert_array_equal([*pool.map(fit, range(3))], serial)
+        models = [*pool.map(fit, range(3))]
+    # Afterwards, since the last bit of a product depends on how many threads another fit leaves to BLAS.
+    np.testing.assert_array_equal([model.predict_proba(X) for model in models], serial)
     assert torch.get_rng_state().equal(before)
 
 

@@ -138,7 +138,7 @@ def _decoders(practice: Practice, course: Course, device: torch.device) -> tuple
     parts = zip(course.lessons, course.slices, strict=True)
     return tuple(lesson.blend.decoder(outputs[:, own], practice.soft[some, own]) for lesson, own in parts)
 
-# %% ../../nbs/api/fitting/02_fit.ipynb #b4563527
+# %% ../../nbs/api/fitting/02_fit.ipynb #b097f089
 def ask_teachers(reading: Reading, plan: Plan) -> tuple[Sample, Student, Course]:
     "The first half of a fit, which already gives held-out predictions for the labeled rows."
     inputs, rows, targets, encoder = reading
@@ -170,6 +170,6 @@ def fit_model(reading: Reading, plan: Plan, on_epoch: OnEpoch | None = None) -> 
         history = _train(plan, practice, setup, on_epoch)
 
         decoders = _decoders(practice, course, plan.device)
-    model = Model(reading.inputs, student.layers(practice.network.cpu().eval()), decoders).on("cpu")
-    model = replace(model, landmarks=_landmarks(model.on(str(plan.device)), x, course))
+        model = Model(reading.inputs, student.layers(practice.network.cpu().eval()), decoders).on("cpu")
+        model = replace(model, landmarks=_landmarks(model.on(str(plan.device)), x, course))
     return Fit(model, history, [lesson.weights for lesson in course.lessons])
