@@ -97,7 +97,7 @@ def _write_report(model: "EvolwClassifier | EvolwRegressor", source: "Source", t
     with replacing(path) as scratch:
         scratch.write_text(report_page(model, source.rows, source.y, title=title, facts=source.facts), encoding="utf-8")
 
-# %% ../../nbs/api/cli/02_models.ipynb #eb1541ab
+# %% ../../nbs/api/cli/02_models.ipynb #5429d32c
 def fit(
     data: Data,
     out: Annotated[Path, Option(help="Where to save the model")],
@@ -128,7 +128,7 @@ def fit(
     class_weight: Annotated[
         list[str] | None, Option(metavar="CLASS=WEIGHT|balanced", help="Multiplies a class's probability")
     ] = None,
-    report: Annotated[Path | None, Option(help="Write an HTML report here; it takes up to one more fit's time")] = None,
+    report: Annotated[Path | None, Option(help="Write an HTML report here; it takes up to two more fits' time")] = None,
     effort: Annotated[str, Option(metavar="normal|high", help="High is a larger network, for longer")] = "normal",
     steps: Annotated[int | None, Option(help="Training steps; by default scaled from the data")] = None,
     encoder: Annotated[
